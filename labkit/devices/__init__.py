@@ -1,0 +1,1 @@
+"""Rigs: the simulator, a recorded grid, and drivers for real devices."""

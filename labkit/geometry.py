@@ -1,0 +1,157 @@
+"""Poses, paths and bounds on the ground plane.
+
+Metres and degrees throughout. A heading is anticlockwise from +x, in [-180, 180).
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from labkit.errors import InputError, check_range
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Angle = TypeVar("Angle", float, Floats)
+
+
+def wrap_deg(angle_deg: Angle) -> Angle:
+    """The same direction, in [-180, 180)."""
+    # The second % is for tiny negative sums, which the first rounds up to 360.
+    return (angle_deg + 180.0) % 360.0 % 360.0 - 180.0
+
+
+def bearing_deg(vectors: Floats) -> Floats:
+    """The headings of vectors (..., 2)."""
+    return wrap_deg(np.asarray(np.degrees(np.arctan2(vectors[..., 1], vectors[..., 0]))))
+
+
+def unit_vectors(headings_deg: ArrayLike) -> Floats:
+    """Vectors (..., 2) of length one along the headings."""
+    radians = np.radians(headings_deg)
+    return np.stack([np.cos(radians), np.sin(radians)], axis=-1)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where a camera stands and which way its centre column faces."""
+
+    x_m: float
+    y_m: float
+    heading_deg: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("x_m", "y_m", "heading_deg"):
+            check_range(name, getattr(self, name), -1e9, 1e9)
+            object.__setattr__(self, name, float(getattr(self, name)))
+        object.__setattr__(self, "heading_deg", wrap_deg(self.heading_deg))
+
+    def __repr__(self) -> str:
+        x_m, y_m, heading_deg = (round(v, 3) for v in (self.x_m, self.y_m, self.heading_deg))
+        return f"Pose({x_m=}, {y_m=}, {heading_deg=})"
+
+    @property
+    def xy_m(self) -> tuple[float, float]:
+        return self.x_m, self.y_m
+
+    def turned(self, left_deg: float) -> "Pose":
+        return Pose(self.x_m, self.y_m, self.heading_deg + left_deg)
+
+    def moved(self, forward_m: float = 0.0, left_m: float = 0.0) -> "Pose":
+        heading = math.radians(self.heading_deg)
+        cos, sin = math.cos(heading), math.sin(heading)
+        x_m = self.x_m + forward_m * cos - left_m * sin
+        return Pose(x_m, self.y_m + forward_m * sin + left_m * cos, self.heading_deg)
+
+
+class Polyline:
+    """A path through points (k, 2), addressed by the distance along it."""
+
+    def __init__(self, points_m: ArrayLike, name: str = "route") -> None:
+        points = np.asarray(points_m, dtype=np.float64)
+        if points.ndim != 2 or points.shape[1] != 2:
+            raise InputError(f"{name} must be rows of x and y, shape (k, 2), not {points.shape}.")
+        if not np.isfinite(points).all():
+            raise InputError(f"{name} holds NaN or infinity; remove those points.")
+        self.points_m = points[np.diff(points, axis=0, prepend=np.nan).any(axis=1)]
+        if len(self.points_m) < 2:
+            raise InputError(f"{name} needs at least two different points.")
+        self._legs = np.diff(self.points_m, axis=0)
+        self._lengths = np.linalg.norm(self._legs, axis=1)
+        self._along = np.concatenate([[0.0], np.cumsum(self._lengths)])
+        self.length_m = float(self._along[-1])
+
+    def point_at(self, along_m: ArrayLike) -> Floats:
+        """Points (..., 2); distances beyond either end give that end."""
+        along = np.asarray(along_m, dtype=np.float64)
+        return np.stack([np.interp(along, self._along, xs) for xs in self.points_m.T], axis=-1)
+
+    def heading_at(self, along_m: ArrayLike, ahead_m: float = 0.05) -> Floats:
+        """Headings of the next `ahead_m` of path, or of the last `ahead_m` near the end."""
+        begin = np.minimum(along_m, self.length_m - ahead_m)
+        return bearing_deg(self.point_at(begin + ahead_m) - self.point_at(begin))
+
+    def pose_at(self, along_m: float, ahead_m: float = 0.05) -> Pose:
+        x_m, y_m = self.point_at(along_m)
+        return Pose(x_m, y_m, float(self.heading_at(along_m, ahead_m)))
+
+    def nearest(self, point_m: ArrayLike) -> tuple[float, float]:
+        """How far the point is from the path, and how far along the path its nearest point lies."""
+        offsets = np.asarray(point_m) - self.points_m[:-1]
+        shares = np.clip(np.einsum("ij,ij->i", offsets, self._legs) / self._lengths**2, 0, 1)
+        gaps = np.hypot(*(offsets - shares[:, None] * self._legs).T)
+        leg = gaps.argmin()
+        return float(gaps[leg]), float(self._along[leg] + shares[leg] * self._lengths[leg])
+
+
+@dataclass(frozen=True)
+class Rectangle:
+    """An area with sides along the axes, edges included."""
+
+    x_min_m: float
+    y_min_m: float
+    x_max_m: float
+    y_max_m: float
+
+    def __post_init__(self) -> None:
+        if not (self.x_min_m <= self.x_max_m and self.y_min_m <= self.y_max_m):
+            raise InputError(f"{self} needs each minimum at or below its maximum.")
+
+    @classmethod
+    def around(cls, points_m: Floats, margin_m: float = 0.0) -> "Rectangle":
+        low, high = points_m.min(axis=0) - margin_m, points_m.max(axis=0) + margin_m
+        return cls(float(low[0]), float(low[1]), float(high[0]), float(high[1]))
+
+    def contains(self, x_m: float, y_m: float) -> bool:
+        return self.x_min_m <= x_m <= self.x_max_m and self.y_min_m <= y_m <= self.y_max_m
+
+    def meets(self, start_m: tuple[float, float], end_m: tuple[float, float]) -> bool:
+        """Whether the straight line between two points touches the area (Liang and Barsky)."""
+        enter, leave = 0.0, 1.0
+        sides = (self.x_min_m, self.x_max_m), (self.y_min_m, self.y_max_m)
+        for start, end, (low, high) in zip(start_m, end_m, sides, strict=True):
+            if max(start, end) < low or min(start, end) > high:
+                return False
+            if start != end:
+                first, last = sorted(((low - start) / (end - start), (high - start) / (end - start)))
+                enter, leave = max(enter, first), min(leave, last)
+        return enter <= leave
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Where a camera may go: inside the workspace, and through no keep-out zone."""
+
+    workspace: Rectangle
+    keep_out: tuple[Rectangle, ...] = ()
+
+    def allows(
+        self, start_m: tuple[float, float], end_m: tuple[float, float] | None = None
+    ) -> bool:
+        """Whether the camera may stand at `start_m`, or go straight from there to `end_m`."""
+        end_m = start_m if end_m is None else end_m
+        inside = self.workspace.contains(*start_m) and self.workspace.contains(*end_m)
+        return inside and not any(zone.meets(start_m, end_m) for zone in self.keep_out)

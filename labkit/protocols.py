@@ -1,0 +1,36 @@
+"""The three shapes that join the parts. A class that fits one needs no base class."""
+
+from typing import Protocol
+
+from labkit.belief import Belief
+from labkit.geometry import Floats, Pose
+from labkit.panorama import Image
+
+
+class Rig(Protocol):
+    """A camera that can be moved.
+
+    It may also have `bounds`, a `geometry.Bounds` that capture and following then keep to.
+    """
+
+    def move_to(self, pose: Pose, /) -> None: ...
+
+    def grab(self) -> Image: ...
+
+
+class Familiarity(Protocol):
+    """A memory of a route.
+
+    It may also have `steer(offsets_deg, scores) -> float | None`; otherwise the best score wins.
+    If it keeps track of where it is, its `reset()` is called at the start of each run.
+    """
+
+    def scores(self, panorama: Image, offsets_deg: Floats, /) -> Floats:
+        """How familiar the view would be after each left turn; higher is more familiar."""
+        ...
+
+
+class Localizer(Protocol):
+    """A memory of places."""
+
+    def locate(self, panorama: Image, /) -> Belief: ...

@@ -1,0 +1,66 @@
+"""A stack of panoramas and where each was taken."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from labkit.errors import InputError
+from labkit.geometry import Floats, Ints, wrap_deg
+from labkit.panorama import Image, as_panorama
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Recording:
+    """Views of a route or of a set of places.
+
+    panoramas: (n, rows, columns).
+    poses: (n, 3) x_m, y_m and the heading of the centre column; NaN where unknown.
+    modules: (n,) the part of a topological map that each view belongs to; all 0 if not given.
+    """
+
+    panoramas: Image
+    poses: Floats
+    modules: Ints
+
+    def __init__(
+        self,
+        panoramas: ArrayLike,
+        poses: ArrayLike | None = None,
+        modules: ArrayLike | None = None,
+    ) -> None:
+        views = as_panorama(panoramas, "panoramas", ndim=3)
+        count = len(views)
+        table = np.full((count, 3), np.nan) if poses is None else np.array(poses, dtype=np.float64)
+        if table.shape != (count, 3):
+            raise InputError(
+                f"poses must have shape ({count}, 3), one row of x_m, y_m and heading_deg for "
+                f"each panorama, not {table.shape}."
+            )
+        if np.isinf(table).any():
+            raise InputError("poses holds infinity; write NaN where a value is unknown.")
+        outside = (table[:, 2] < -180) | (table[:, 2] >= 180)
+        table[outside, 2] = wrap_deg(table[outside, 2])
+        labels = np.zeros(count, dtype=np.int64) if modules is None else np.array(modules)
+        if labels.shape != (count,) or labels.dtype.kind not in "iu":
+            raise InputError(f"modules must be {count} whole numbers, one for each panorama.")
+        object.__setattr__(self, "panoramas", views)
+        object.__setattr__(self, "poses", table)
+        object.__setattr__(self, "modules", labels)
+
+    def __len__(self) -> int:
+        return len(self.panoramas)
+
+    def __getitem__(self, views: slice | ArrayLike) -> "Recording":
+        """The views picked by an index, a slice, a list of indices or a mask."""
+        picked = np.atleast_1d(np.arange(len(self))[views])  # type: ignore[index]
+        return Recording(self.panoramas[picked], self.poses[picked], self.modules[picked])
+
+    def __repr__(self) -> str:
+        count, rows, columns = self.panoramas.shape
+        return f"Recording({count} views of {columns} × {rows}, {self.placed.sum()} with positions)"
+
+    @property
+    def placed(self) -> np.ndarray:
+        """Which views have a known position."""
+        return np.asarray(np.isfinite(self.poses[:, :2]).all(axis=1))

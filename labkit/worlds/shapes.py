@@ -1,0 +1,99 @@
+"""Objects made of grey triangles, to stand in a world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from labkit.errors import InputError
+from labkit.geometry import Floats, Rectangle, unit_vectors
+
+_LIGHT = np.array([0.48, 0.36, 0.8])
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles (n, 3 corners, xyz) in metres, z up, and their greys (n,). `a + b` joins two."""
+
+    triangles: Floats
+    greys: Floats
+
+    def __post_init__(self) -> None:
+        if self.greys.ndim != 1 or self.triangles.shape != (len(self.greys), 3, 3):
+            raise InputError("A mesh needs triangles of shape (n, 3, 3) and n greys.")
+        if not (np.isfinite(self.triangles).all() and np.all(abs(self.greys - 0.5) <= 0.5)):
+            raise InputError("A mesh needs finite corners and greys in [0, 1].")
+
+    def __repr__(self) -> str:
+        return f"Mesh({len(self.greys)} triangles)"
+
+    def __add__(self, other: "Mesh") -> "Mesh":
+        return join([self, other])
+
+    def moved(self, dx_m: float = 0.0, dy_m: float = 0.0, dz_m: float = 0.0) -> "Mesh":
+        return Mesh(self.triangles + np.array([dx_m, dy_m, dz_m]), self.greys)
+
+    def footprint(self, margin_m: float = 0.0) -> Rectangle:
+        return Rectangle.around(self.triangles.reshape(-1, 3), margin_m)
+
+    def shaded(self) -> "Mesh":
+        """Darken each face by its angle to a fixed light, so that edges show."""
+        a, b, c = self.triangles.transpose(1, 0, 2)
+        normals = np.cross(b - a, c - a)
+        facing = normals @ _LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-12)
+        return Mesh(self.triangles, self.greys * (0.72 + 0.28 * facing))
+
+
+def join(meshes: list[Mesh]) -> Mesh:
+    triangles = np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
+    return Mesh(triangles, np.concatenate([np.empty(0), *(mesh.greys for mesh in meshes)]))
+
+
+def quads(corners: ArrayLike, grey: ArrayLike) -> Mesh:
+    """Flat four-sided faces (..., 4 corners, xyz), with one grey for all or one each."""
+    faces = np.asarray(corners, dtype=np.float64).reshape(-1, 4, 3)
+    greys = np.broadcast_to(np.ravel(grey).astype(np.float64), len(faces))
+    return Mesh(faces[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3, 3), np.repeat(greys, 2))
+
+
+def sheet(origin: ArrayLike, across: ArrayLike, up: ArrayLike, greys: ArrayLike) -> Mesh:
+    """A flat rectangle spanned by two vectors, tiled with one grey or a 2-D array of them."""
+    tiles = np.atleast_2d(greys)
+    v, u = np.mgrid[0 : 1 : (len(tiles) + 1) * 1j, 0 : 1 : (tiles.shape[1] + 1) * 1j]  # type: ignore[misc]
+    grid = np.asarray(origin) + u[..., None] * np.asarray(across) + v[..., None] * np.asarray(up)
+    corners = [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]]
+    return quads(np.stack(corners, axis=2), tiles)
+
+
+def column(
+    x_m: float,
+    y_m: float,
+    radius_m: float,
+    height_m: float,
+    grey: float = 0.2,
+    *,
+    sides: int = 12,
+    taper: float = 1.0,
+    turn_deg: float = 0.0,
+) -> Mesh:
+    """An upright prism whose top is `taper` times as wide as its foot: 0 makes a cone."""
+    rim = radius_m * unit_vectors(turn_deg + (np.arange(sides + 1) + 0.5) * 360 / sides)
+    foot = np.column_stack([rim, np.zeros(sides + 1)])
+    top = np.column_stack([taper * rim, np.full(sides + 1, height_m)])
+    mesh = quads(np.stack([foot[:-1], foot[1:], top[1:], top[:-1]], axis=1), grey)
+    lid = np.stack([top[:-1], top[1:], np.tile([0, 0, height_m], (sides, 1))], axis=1)
+    return (mesh + Mesh(lid, np.full(sides, grey))).shaded().moved(x_m, y_m)
+
+
+def block(x_m: float, y_m: float, width_m: float, height_m: float, grey: float = 0.2) -> Mesh:
+    """A box on a square foot."""
+    return column(x_m, y_m, width_m / np.sqrt(2), height_m, grey, sides=4)
+
+
+def person(x_m: float, y_m: float, height_m: float = 1.7, grey: float = 0.25) -> Mesh:
+    """A standing figure: two legs, a body and a head."""
+    h = height_m
+    legs = [column(x_m + side * 0.055 * h, y_m, 0.05 * h, 0.48 * h, 0.6 * grey) for side in (-1, 1)]
+    body = column(x_m, y_m, 0.11 * h, 0.37 * h, grey, taper=1.2).moved(dz_m=0.48 * h)
+    head = column(x_m, y_m, 0.055 * h, 0.15 * h, 0.7).moved(dz_m=0.85 * h)
+    return join([*legs, body, head])
