@@ -35,6 +35,18 @@ def unit_vectors(headings_deg: ArrayLike) -> Floats:
     return np.stack([np.cos(radians), np.sin(radians)], axis=-1)
 
 
+def travel_headings_deg(points_m: Floats, stride_m: float) -> Floats:
+    """The direction of travel at each point (k, 2), judged over strides that outlast jitter."""
+    marks = [0]
+    for k, point in enumerate(points_m):
+        if math.dist(point, points_m[marks[-1]]) >= stride_m:
+            marks.append(k)
+    if len(marks) < 2:
+        return np.full(len(points_m), np.nan)
+    legs = np.gradient(points_m[marks], axis=0)
+    return bearing_deg(np.column_stack([np.interp(range(len(points_m)), marks, v) for v in legs.T]))
+
+
 @dataclass(frozen=True)
 class Pose:
     """Where a camera stands and which way its centre column faces."""

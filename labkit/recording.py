@@ -1,5 +1,6 @@
 """A stack of panoramas and where each was taken."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from labkit.errors import InputError
 from labkit.geometry import Floats, Ints, wrap_deg
-from labkit.panorama import Image, as_panorama
+from labkit.panorama import Image, as_panorama, resize
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -64,3 +65,18 @@ class Recording:
     def placed(self) -> np.ndarray:
         """Which views have a known position."""
         return np.asarray(np.isfinite(self.poses[:, :2]).all(axis=1))
+
+
+def joined(recordings: Recording | Sequence[Recording]) -> Recording:
+    """One recording, as it is; or several, end to end, resampled to the size of the first."""
+    if isinstance(recordings, Recording):
+        return recordings
+    parts = recordings if isinstance(recordings, Sequence) else []
+    if not parts or not all(isinstance(part, Recording) for part in parts):
+        raise InputError("recording must be an lk.Recording(panoramas, poses), or a list of them.")
+    shape = parts[0].panoramas[0].shape
+    return Recording(
+        [resize(view, shape) for part in parts for view in part.panoramas],
+        np.concatenate([part.poses for part in parts]),
+        np.concatenate([part.modules for part in parts]),
+    )

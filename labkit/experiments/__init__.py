@@ -1,1 +1,1 @@
-""""""
+"""Protocols, sweeps and the tables of results."""

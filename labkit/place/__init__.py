@@ -1,1 +1,1 @@
-""""""
+"""Finding one's place, even when most of the view is hidden."""

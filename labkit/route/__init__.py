@@ -1,1 +1,1 @@
-""""""
+"""Following a route by the familiarity of views."""

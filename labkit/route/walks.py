@@ -44,7 +44,7 @@ def route_poses(
     if not corridor_m:
         return np.dstack([points, headings_deg[:, None]])
     # Aiming much closer than this makes a follower overshoot the route.
-    look_ahead_m = 2.5 * corridor_m if look_ahead_m is None else look_ahead_m
+    look_ahead_m = 2 * corridor_m if look_ahead_m is None else look_ahead_m
     check_range("look_ahead_m", look_ahead_m, 1e-4)
     beyond_m = np.maximum(along_m + look_ahead_m - path.length_m, 0)[:, None]
     targets = path.point_at(along_m + look_ahead_m) + beyond_m * unit_vectors(headings_deg[-1])

@@ -1,0 +1,19 @@
+"""Cutting a panorama into overlapping sectors that wrap round."""
+
+import numpy as np
+
+from labkit.panorama import Image
+
+
+def cut(panoramas: Image, width: int, step: int) -> Image:
+    """Sectors (..., sectors, rows, width). Sector k begins at column k × step."""
+    columns = panoramas.shape[-1]
+    picked = (np.arange(0, columns, step)[:, None] + np.arange(width)) % columns
+    return np.moveaxis(panoramas[..., picked], -2, -3)
+
+
+def unit_norm(patches: Image) -> Image:
+    """Each patch (..., rows, columns) as a vector of length one, whatever its brightness."""
+    vectors = patches.reshape(*patches.shape[:-2], -1)
+    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-6))
+    return np.asarray(vectors / lengths)

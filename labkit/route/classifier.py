@@ -1,0 +1,125 @@
+"""Route memory as a boosted classifier of views (Baddeley, Graham, Philippides and Husbands)."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from labkit.errors import InputError, check_choice
+from labkit.geometry import Floats, wrap_deg
+from labkit.panorama import Image
+from labkit.recording import Recording
+from labkit.route import boost
+from labkit.route.eye import Eye
+from labkit.route.gabor import GaborPool
+from labkit.route.haar import HaarPool
+from labkit.route.sampling import Sampling, sample
+from labkit.route.scanning import mean_direction
+
+POOLS: dict[str, type[HaarPool] | type[GaborPool]] = {"haar": HaarPool, "gabor": GaborPool}
+PAPER_SAMPLING = Sampling()
+BOOST_SAMPLING = Sampling(negatives_deg=(35, 70, 130), noise_deg=4, spread=0.14)
+MAX_VALUES = 400_000_000  # examples × features, at 6 or 8 bytes each
+
+_PANORAMAS_WANTED = 800  # a shorter recording is made up to about this with imagined ones
+_SOFTNESS = 0.17  # a direction that scores this much less than the best has 1/e of its weight
+_PEAK_DEG = 90.0
+
+
+@dataclass(frozen=True, eq=False)
+class PaperModel:
+    """The published method: the score is Σ αh, and positive directions are averaged."""
+
+    eye: Eye
+    pool: HaarPool | GaborPool
+    stumps: boost.Stumps
+    boundary: ClassVar[float] = 0.0
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.stumps)} stumps on a {type(self.pool).__name__})"
+
+    def scores(self, panorama: Image, offsets_deg: Floats) -> Floats:
+        return self.stumps.margin(self.pool.values(self.eye.views(panorama, offsets_deg)))
+
+    def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
+        return mean_direction(offsets_deg, np.maximum(scores, 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BoostModel(PaperModel):
+    """The default. Scores are scaled so that typical on-route and off-route views lie 1 apart."""
+
+    def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
+        if scores.max() <= FLOOR:
+            return None
+        # In a wide scan two peaks may lie far apart, and between them is the wrong way for both.
+        near_best = np.abs(wrap_deg(offsets_deg - offsets_deg[scores.argmax()])) <= _PEAK_DEG
+        return mean_direction(offsets_deg, near_best * np.exp((scores - scores.max()) / _SOFTNESS))
+
+
+FLOOR = -9.0
+
+
+def train_paper(
+    recording: Recording,
+    eye: Eye,
+    seed: int,
+    *,
+    sampling: Sampling = PAPER_SAMPLING,
+    features: str = "haar",
+    pool_size: int = 10_000,
+    rounds: int = 100,
+) -> PaperModel:
+    """10° a pixel, negatives at ±45°, and the best of the whole pool in each of 100 rounds."""
+    eye = eye.sized(recording.panoramas[0], columns=36)
+    pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed)
+    return PaperModel(eye, *_used(pool, boost.fit(values, labels, rounds)))
+
+
+def train_boost(
+    recording: Recording,
+    eye: Eye,
+    seed: int,
+    *,
+    sampling: Sampling | None = None,
+    features: str = "haar",
+    pool_size: int = 3000,
+    rounds: int = 2000,
+) -> BoostModel:
+    """5° a pixel, negatives all round, imagined side steps, and many stumps, hastily chosen.
+
+    The best of a few random features makes a weaker stump than the best of all, but the votes
+    are spread over the whole view, so no single blade of grass decides.
+    """
+    eye = eye.sized(recording.panoramas[0], columns=72)
+    if sampling is None:
+        imagined = min(max(round(_PANORAMAS_WANTED / len(recording)) - 1, 0), 12)
+        sampling = replace(BOOST_SAMPLING, imagined=imagined)
+    pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed)
+    stumps = boost.fit(values, labels, rounds, tried=16, seed=seed)
+    on, off = (stumps.margin(values[np.flatnonzero(labels == y)[::7][:300]]) for y in (1, -1))
+    gap = max(float(np.median(on) - np.median(off)), 1e-9)
+    return BoostModel(eye, *_used(pool, replace(stumps, alphas=stumps.alphas / gap)))
+
+
+def _measure(
+    recording: Recording, sampling: Sampling, eye: Eye, features: str, pool_size: int, seed: int
+) -> tuple[HaarPool | GaborPool, Floats, np.ndarray]:
+    check_choice("features", features, POOLS)
+    pool = POOLS[features].random(eye.views(recording.panoramas[0])[0].shape, pool_size, seed)
+    count = len(recording) * (1 + sampling.imagined) * len(sampling.directions_deg)
+    if count * pool_size > MAX_VALUES:
+        raise InputError(
+            f"{count:,} examples × {pool_size:,} features is over the limit of {MAX_VALUES:,}. "
+            "Train on fewer views, such as recording[::5], or lower pool_size."
+        )
+    examples = sample(recording, sampling, eye, seed)
+    return pool, pool.values(examples.views), examples.labels
+
+
+def _used(
+    pool: HaarPool | GaborPool, stumps: boost.Stumps
+) -> tuple[HaarPool | GaborPool, boost.Stumps]:
+    """Drop the features that no stump reads."""
+    used, renumbered = np.unique(stumps.features, return_inverse=True)
+    return pool.take(used), replace(stumps, features=renumbered.astype(np.int32))
