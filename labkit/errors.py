@@ -1,9 +1,15 @@
 """What labkit raises, and the checks on arguments that every module shares."""
 
+import importlib
 import inspect
 import math
 from collections.abc import Callable, Collection
 from numbers import Integral, Real
+from types import ModuleType
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -12,6 +18,10 @@ class InputError(ValueError):
 
 class FileError(OSError):
     """A file is missing, unreadable or in the way."""
+
+
+class MissingError(FileError):
+    """An optional data set or library is not on this computer."""
 
 
 class DeviceError(OSError):
@@ -47,3 +57,23 @@ def check_options(method: str, options: Collection[str], function: Callable[...,
     for name in options:
         if name not in known:
             raise InputError(f"method={method!r} has no option {name}; its options are {known}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a library that only an optional extra installs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingError(
+            f'This needs the "{extra}" extra. In labkit\'s source folder, run '
+            f'`python start.py --with {extra}` or `pip install ".[{extra}]"`.'
+        ) from error
+
+
+def optional(load: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+    """`load(...)`, or None and a printed reason where its data set or extra cannot be had."""
+    try:
+        return load(*args, **kwargs)
+    except MissingError as error:
+        print(f"This section is skipped. {error}")
+        return None

@@ -10,7 +10,7 @@ from labkit.errors import check_count, check_range
 from labkit.geometry import Bounds, Polyline, Pose
 from labkit.panorama import Image
 from labkit.progress import track
-from labkit.protocols import Familiarity, Rig
+from labkit.protocols import Familiarity, Rig, travel
 from labkit.route.run import Ending, Run
 from labkit.route.scanning import Scan, Steering, scan, scan_offsets
 from labkit.route.search import RECENT, Search
@@ -75,7 +75,7 @@ def follow(
 
     if blocked(pose):
         return end("out of bounds")
-    rig.move_to(pose)
+    travel(rig, pose)
     goal = path.points_m[-1]
     # A round trip starts at its own goal, and arrives only once it has been away.
     been_away = bool(np.linalg.norm(path.points_m - goal, axis=1).max() <= 2 * goal_m)

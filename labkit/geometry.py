@@ -5,6 +5,7 @@ Metres and degrees throughout. A heading is anticlockwise from +x, in [-180, 180
 
 import math
 from dataclasses import dataclass
+from itertools import combinations, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,6 +34,11 @@ def unit_vectors(headings_deg: ArrayLike) -> Floats:
     """Vectors (..., 2) of length one along the headings."""
     radians = np.radians(headings_deg)
     return np.stack([np.cos(radians), np.sin(radians)], axis=-1)
+
+
+def yaw_deg(x: float, y: float, z: float, w: float) -> float:
+    """The heading in a quaternion."""
+    return math.degrees(math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z))
 
 
 def travel_headings_deg(points_m: Floats, stride_m: float) -> Floats:
@@ -137,6 +143,9 @@ class Rectangle:
         low, high = points_m.min(axis=0) - margin_m, points_m.max(axis=0) + margin_m
         return cls(float(low[0]), float(low[1]), float(high[0]), float(high[1]))
 
+    def corners(self) -> list[tuple[float, float]]:
+        return list(product((self.x_min_m, self.x_max_m), (self.y_min_m, self.y_max_m)))
+
     def contains(self, x_m: float, y_m: float) -> bool:
         return self.x_min_m <= x_m <= self.x_max_m and self.y_min_m <= y_m <= self.y_max_m
 
@@ -167,3 +176,27 @@ class Bounds:
         end_m = start_m if end_m is None else end_m
         inside = self.workspace.contains(*start_m) and self.workspace.contains(*end_m)
         return inside and not any(zone.meets(start_m, end_m) for zone in self.keep_out)
+
+    def detour(
+        self, start_m: tuple[float, float], end_m: tuple[float, float]
+    ) -> list[tuple[float, float]]:
+        """The corners to pass, 3 cm clear of the zones, on the shortest way from start to end."""
+        import networkx as nx
+
+        def clear(a: tuple[float, float], b: tuple[float, float]) -> bool:
+            return not any(zone.meets(a, b) for zone in self.keep_out)
+
+        if clear(start_m, end_m):
+            return []
+        wide, near = (Bounds(self.workspace, self._grown(gap_m)) for gap_m in (0.03, 0.02))
+        corners = [corner for zone in wide.keep_out for corner in zone.corners()]
+        graph = nx.empty_graph([start_m, end_m])
+        for a, b in combinations([start_m, end_m, *filter(near.allows, corners)], 2):
+            if clear(a, b) if a in (start_m, end_m) else near.allows(a, b):
+                graph.add_edge(a, b, weight=math.dist(a, b))
+        if not nx.has_path(graph, start_m, end_m):
+            raise InputError(f"Keep-out zones block every way from {start_m} to {end_m}.")
+        return list(nx.shortest_path(graph, start_m, end_m, weight="weight")[1:-1])
+
+    def _grown(self, gap_m: float) -> tuple[Rectangle, ...]:
+        return tuple(Rectangle.around(np.array(zone.corners()), gap_m) for zone in self.keep_out)

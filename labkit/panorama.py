@@ -50,12 +50,12 @@ def turn(panorama: ArrayLike, left_deg: float) -> Image:
     """What the camera sees after a left turn. Parts of a column are interpolated."""
     check_range("left_deg", left_deg, -1e9, 1e9)
     image = as_panorama(panorama)
-    return turned_views(image, [left_deg], (image.shape[0], image.shape[1]))[0]  # type: ignore[no-any-return]
+    return np.asarray(turned_views(image, [left_deg], (image.shape[0], image.shape[1]))[0])
 
 
 def resize(panorama: ArrayLike, shape: Shape) -> Image:
     """Resample to (rows, columns); each new pixel is the mean of the area that it covers."""
-    return turned_views(panorama, [0.0], shape)[0]  # type: ignore[no-any-return]
+    return np.asarray(turned_views(panorama, [0.0], shape)[0])
 
 
 def turned_views(panorama: ArrayLike, left_deg: ArrayLike, shape: Shape) -> Image:
@@ -69,6 +69,14 @@ def turned_views(panorama: ArrayLike, left_deg: ArrayLike, shape: Shape) -> Imag
     views = np.empty((len(turns), *shape), dtype=np.float32)
     _resample(image, turns % 360.0 * image.shape[1] / 360.0, views)
     return views
+
+
+def turn_between(before: Image, after: Image) -> float:
+    """The left turn, to a whole column, after which `before` differs least from `after`."""
+    spectra = np.fft.rfft(after) * np.fft.rfft(before).conj()
+    columns = before.shape[1]
+    shift = int(np.fft.irfft(spectra.sum(axis=0), columns).argmax())
+    return (shift * 360 / columns + 180) % 360 - 180
 
 
 @kernel

@@ -18,6 +18,11 @@ class Rig(Protocol):
     def grab(self) -> Image: ...
 
 
+def travel(rig: Rig, pose: Pose) -> None:
+    """Go to `pose`. A real device has `travel_to`, which finds a way round its keep-out zones."""
+    getattr(rig, "travel_to", rig.move_to)(pose)
+
+
 class Familiarity(Protocol):
     """A memory of a route.
 

@@ -1,1 +1,1 @@
-""""""
+"""Reading and writing recordings, models, tables and rig profiles."""

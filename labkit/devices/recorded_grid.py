@@ -1,0 +1,50 @@
+"""A recorded grid as a rig, to follow routes closed-loop on real images."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labkit.errors import InputError
+from labkit.geometry import Bounds, Pose, Rectangle
+from labkit.panorama import Image, turn
+from labkit.recording import Recording
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Covered(Bounds):
+    """Only where a view was recorded nearby: a grid's holes are out of bounds."""
+
+    tree: Any
+    reach_m: float
+
+    def allows(self, start_m: tuple[float, float], end_m: tuple[float, float] | None = None) -> bool:
+        return bool(self.tree.query([start_m, end_m or start_m])[0].max() <= self.reach_m)
+
+
+class GridRig:
+    """Shows the nearest recorded view, turned to the heading asked for."""
+
+    def __init__(self, recording: Recording) -> None:
+        from scipy.spatial import KDTree
+
+        points_m = np.unique(recording.poses[:, :2], axis=0)
+        if not np.isfinite(recording.poses).all() or len(points_m) < 2:
+            raise InputError("A GridRig needs views of several places, with positions and headings.")
+        self.recording = recording
+        # A little over half a cell's diagonal, allowing for rows further apart than columns.
+        gaps_m = KDTree(points_m).query(points_m, k=[2, min(4, len(points_m))])[0]
+        reach_m = 0.55 * float(np.hypot(*np.median(gaps_m, axis=0)))
+        tree, area = KDTree(recording.poses[:, :2]), Rectangle.around(points_m)
+        self.bounds = _Covered(area, tree=tree, reach_m=reach_m)
+        self.pose = Pose(*recording.poses[0])
+
+    def move_to(self, pose: Pose) -> None:
+        if not self.bounds.allows(pose.xy_m):
+            raise InputError(f"No view was recorded within {self.bounds.reach_m:.2g} m of {pose}.")
+        self.pose = pose
+
+    def grab(self) -> Image:
+        view = self.bounds.tree.query(self.pose.xy_m)[1]
+        left_deg = self.pose.heading_deg - self.recording.poses[view, 2]
+        return turn(self.recording.panoramas[view], left_deg)

@@ -1,0 +1,80 @@
+"""A mirror camera in a simulated world, and a stream of its frames that OpenCV can open."""
+
+import io
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+from PIL import Image
+
+from labkit.geometry import Pose
+from labkit.optics import MirrorRing
+from labkit.worlds import World
+
+# Off centre, turned and mirrored, so that a profile has to get all three right.
+RING = MirrorRing(
+    frame_px=(320, 240), centre_px=(164, 118), inner_px=40, outer_px=112, forward_deg=25, mirrored=True
+)
+
+
+class MirrorCamera:
+    """Raw 8-bit frames, with a little sensor noise in one corner."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._rng = world, np.random.default_rng(0)
+        self._last: tuple[Pose, np.ndarray] | None = None
+
+    def frame(self, pose: Pose) -> np.ndarray:
+        if (last := self._last) is None or last[0] != pose:
+            last = self._last = pose, (255 * RING.wrap(self._world.view(pose))).astype(np.uint8)
+        frame = last[1].copy()
+        frame[:8, :8] = self._rng.integers(20, size=(8, 8))
+        return frame
+
+
+def jpeg(frame: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(frame).save(buffer, "jpeg", quality=90)
+    return buffer.getvalue()
+
+
+class CameraStream:
+    """Motion JPEG on loopback, running four frames late as a USB camera's queue does.
+
+    Faults: `frozen` repeats one frame, `silent` sends none, and `unplugged` hangs up.
+    """
+
+    def __init__(self, frame: Callable[[], np.ndarray], rate_hz: float = 100.0) -> None:
+        self.frozen = self.silent = self.unplugged = False
+        stream = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                self.send_response(200)
+                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                queue: deque[bytes] = deque(maxlen=4)
+                with suppress(OSError):
+                    while not stream.unplugged:
+                        if not (stream.frozen and queue):
+                            queue.append(jpeg(frame()))
+                        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(queue[0])}"
+                        if not stream.silent:
+                            self.wfile.write(head.encode() + b"\r\n\r\n" + queue[0] + b"\r\n")
+                        time.sleep(1 / rate_hz)
+
+            def log_message(self, *_: object) -> None:
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/camera.mjpg"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self) -> None:
+        self.unplugged = True
+        self._server.shutdown()
+        self._server.server_close()

@@ -1,0 +1,78 @@
+"""A whole imitated rig, and the profile that connects to it."""
+
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from labkit.devices.stand_ins.grbl_board import GrblBoard
+from labkit.devices.stand_ins.mirror_camera import RING, CameraStream, MirrorCamera
+from labkit.devices.stand_ins.ros_base import RosBase
+from labkit.errors import check_choice
+from labkit.geometry import Polyline, Pose
+from labkit.io.profile import Tables, as_toml
+from labkit.worlds import World
+
+KINDS = ("gantry", "ros")
+
+
+class StandIn:
+    """A "gantry" (`board`, `stream`) or a "ros" robot (`base`) in `world`.
+
+    Open it as you would a real one: `lk.open_rig(stand_in.profile)`. Its speeds and waits suit a
+    simulation and would be unsafe on a machine.
+    """
+
+    def __init__(self, kind: str, world: World) -> None:
+        check_choice("kind", kind, KINDS)
+        self._parts = ExitStack()
+        self._camera, area = MirrorCamera(world), world.workspace
+        self.tables: Tables = self._gantry(world) if kind == "gantry" else self._robot(world)
+        self.tables["workspace"] = {
+            "x_m": (area.x_min_m, area.x_max_m),
+            "y_m": (area.y_min_m, area.y_max_m),
+            "keep_out": [astuple(zone) for zone in world.bounds.keep_out],
+        }
+        self.tables["lens"] = {"kind": "ring", **asdict(RING)}
+        self._folder = Path(self._parts.enter_context(tempfile.TemporaryDirectory()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def profile(self) -> Path:
+        """A TOML file of the present `tables`."""
+        (path := self._folder / "stand-in.toml").write_text(as_toml(self.tables))
+        return path
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def _gantry(self, world: World) -> Tables:
+        # The switches lie well beyond the workspace, so that homing ends clear of its objects.
+        low_mm, high_mm = 1000 * np.reshape(astuple(world.workspace), (2, 2))
+        origin_mm, (x_mm, y_mm) = -high_mm - 200, high_mm - low_mm + 400
+        self.board = self._parts.enter_context(closing(GrblBoard((x_mm, y_mm), speedup=20)))
+
+        def frame() -> np.ndarray:
+            return self._camera.frame(Pose(*(self.board.head_mm - origin_mm) / 1000))
+
+        self.stream = self._parts.enter_context(closing(CameraStream(frame, rate_hz=200)))
+        return {
+            "gantry": {"port": self.board.url, "origin_mm": origin_mm.tolist(), "speed_m_s": 0.3},
+            "camera": {"source": self.stream.url, "frame_px": RING.frame_px, "settle_s": 0.02},
+        }
+
+    def _robot(self, world: World) -> Tables:
+        route = next(iter(world.routes.values()), None)
+        start = Pose(0, 0) if route is None else Polyline(route).pose_at(0)
+        self.base = self._parts.enter_context(closing(RosBase(start, self._camera.frame)))
+        link = {"host": "127.0.0.1", "port": self.base.port, "stamped": True}
+        pace = {"speed_m_s": 1.0, "turn_deg_s": 720, "gain": 25, "rate_hz": 200, "settle_s": 0.01}
+        return {"ros": link | pace}

@@ -1,0 +1,83 @@
+"""Worlds from Wavefront OBJ files."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labkit.errors import InputError, check_choice, check_range
+from labkit.io.files import inside, read_text
+from labkit.worlds import Mesh, World
+from labkit.worlds.shapes import join
+
+_PLAIN_GREY = 0.4
+
+
+def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **world: Any) -> World:
+    """A world whose objects are the file's `o` or `g` groups, in the greys of their materials.
+
+    up: the file's upward axis, "y" or "z". OBJ does not record it. scale: metres per file unit.
+    world: any other field of `World`, such as `eye_height_m`, `margin_m` or `routes`.
+    """
+    path = Path(path)
+    check_choice(f'up, the upward axis of {path.name} (Blender exports "y"),', up, ("y", "z"))
+    check_range("scale", scale, 1e-9)
+    vertices: list[list[float]] = []
+    faces: dict[str, list[tuple[list[int], float]]] = defaultdict(list)
+    name, grey, materials = "mesh", _PLAIN_GREY, {}
+    for line, word, rest in _statements(path):
+        try:
+            if word == "v":
+                x, y, z = map(float, rest.split()[:3])
+                vertices.append([x, y, z] if up == "z" else [x, -z, y])
+            elif word == "f":
+                first, second, third, *rest_of_fan = (_index(c, len(vertices)) for c in rest.split())
+                fan = pairwise([second, third, *rest_of_fan])
+                faces[name] += [([first, *edge], grey) for edge in fan]
+        except ValueError:
+            raise InputError(f"{path}, line {line}: {word} {rest} is not a vertex or a face.") from None
+        if word in ("o", "g") and rest:
+            name = rest
+        elif word == "mtllib":
+            materials |= _materials(inside(path.parent, rest))
+        elif word == "usemtl":
+            grey = materials.get(rest, _PLAIN_GREY)
+    points = np.array(vertices) * scale
+    if not faces or not np.isfinite(points).all():
+        raise InputError(f"{path} has no faces, or a vertex that is not finite.")
+    objects = {
+        name: Mesh(points[[face for face, _ in part]], np.array([g for _, g in part])).shaded()
+        for name, part in faces.items()
+    }
+    workspace = join(list(objects.values())).footprint(margin_m=1.0)
+    return World(**{"name": path.stem, "objects": objects, "workspace": workspace, **world})
+
+
+def _statements(path: Path) -> Iterator[tuple[int, str, str]]:
+    for line, text in enumerate(read_text(path).replace("\\\n", " ").splitlines(), start=1):
+        if parts := text.partition("#")[0].split(maxsplit=1):
+            yield line, parts[0].lower(), "".join(parts[1:]).strip()
+
+
+def _index(corner: str, count: int) -> int:
+    """OBJ counts vertices from 1, or back from the latest with negative numbers."""
+    number = int(corner.partition("/")[0])
+    if not 1 <= abs(number) <= count:
+        raise ValueError
+    return number - 1 if number > 0 else count + number
+
+
+def _materials(path: Path) -> dict[str, float]:
+    greys, name = {}, ""
+    for line, word, rest in _statements(path):
+        if word == "newmtl":
+            name = rest
+        elif word == "kd":
+            try:
+                greys[name] = float(np.array(rest.split(), dtype=float).mean().clip(0, 1))
+            except ValueError:
+                raise InputError(f"{path}, line {line}: Kd needs red, green and blue.") from None
+    return greys
