@@ -52,14 +52,15 @@ def capture_grid(
     folder: str | Path | None = None,
 ) -> Recording:
     """Record at one heading at `places` (n, 2), or every `spacing_m` within the rig's bounds."""
-    points = _grid(rig, spacing_m) if places is None else np.asarray(places, dtype=np.float64)
+    points = grid_points(rig, spacing_m) if places is None else np.asarray(places, dtype=np.float64)
     if points.ndim != 2 or points.shape[1] != 2 or not len(points):
         raise InputError(f"places must be rows of x and y, shape (n, 2), not {points.shape}.")
     poses = np.column_stack([points, np.full(len(points), heading_deg)])
     return _capture(rig, poses, modules, folder)
 
 
-def _grid(rig: Rig, spacing_m: float) -> Floats:
+def grid_points(rig: Rig, spacing_m: float) -> Floats:
+    """Points every `spacing_m` within the bounds of the rig."""
     check_range("spacing_m", spacing_m, 1e-4)
     bounds: Bounds | None = getattr(rig, "bounds", None)
     if bounds is None:

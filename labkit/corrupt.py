@@ -74,6 +74,14 @@ def occluder(
     return mask
 
 
+def dabs(shape: tuple[int, ...], points: ArrayLike) -> Bools:
+    """A painted mask: a dab 20° wide and half the height at each (degrees left, share down)."""
+    left_deg, down = np.reshape(points, (-1, 2)).astype(float).T[..., None, None]
+    across = np.abs(wrap_deg(azimuths_deg(shape[1]) - left_deg)) <= 10
+    along = np.abs((np.arange(shape[0])[:, None] + 0.5) / shape[0] - down) <= 0.25
+    return np.asarray((across & along).any(axis=0))
+
+
 def cover(panorama: ArrayLike, mask: ArrayLike, seed: int = 0) -> Image:
     """Paste photographs over the pixels, or whole columns, where `mask` is true."""
     image = as_panorama(panorama)

@@ -8,6 +8,14 @@ import numba
 P = ParamSpec("P")
 R = TypeVar("R")
 
+THREAD_VARIABLES = (
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` on first use and keep the machine code on disk.

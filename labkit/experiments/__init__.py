@@ -1,1 +1,23 @@
-"""Protocols, sweeps and the tables of results."""
+"""Protocols, sweeps and scores: what the panels show, without the panels."""
+
+from labkit.experiments.attempts import ant_trial, attempt_route, route_trial
+from labkit.experiments.fields import (
+    catchment,
+    heading_field,
+    rotational_difference,
+    translational_difference,
+)
+from labkit.experiments.filters import filter_census
+from labkit.experiments.place_scores import place_trial, scores
+from labkit.experiments.replays import heading_errors, replay
+from labkit.experiments.scenes import Scene, simulated_scene, woodland_scene
+from labkit.experiments.sector_experiments import noise_trial, occlusion_trial, rotation_trial
+from labkit.experiments.sightings import sight, sight_all, track_walk
+from labkit.experiments.sweeps import sweep
+
+__all__ = [
+    "Scene", "ant_trial", "attempt_route", "catchment", "filter_census", "heading_errors",
+    "heading_field", "noise_trial", "occlusion_trial", "place_trial", "replay", "rotation_trial",
+    "rotational_difference", "route_trial", "scores", "sight", "sight_all", "simulated_scene", "sweep",
+    "track_walk", "translational_difference", "woodland_scene",
+]  # fmt: skip

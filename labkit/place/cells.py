@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.geometry import Bools, Floats
-from labkit.panorama import Image, resize
+from labkit.panorama import Image, azimuths_deg, resize
 from labkit.place.sectors import cut
 
 BANDS, ROWS, COLUMNS = 6, 24, 120
 WIDTH, STEP = 6, 3  # a query's sectors are 18° wide, every 9°; a map keeps one at every column
 SECTORS = COLUMNS // STEP
+CENTRES_DEG = 180 - (np.arange(SECTORS) * STEP + WIDTH / 2) * 360 / COLUMNS
 
 _BLUR = 0.1  # the share that a pixel takes from each neighbour
 _BRIGHTNESS, _SLOPE = 0.3, 0.6  # weights of a cell's own grey, and of its change with height
@@ -40,5 +41,4 @@ def featureless(panorama: ArrayLike, contrast: float) -> Bools:
 
 def by_column(per_sector: Floats, columns: int) -> Floats:
     """Values at the centres of a query's sectors, interpolated to each column of a panorama."""
-    centres = (np.arange(SECTORS) * STEP + WIDTH / 2) / COLUMNS
-    return np.interp((np.arange(columns) + 0.5) / columns, centres, per_sector, period=1)
+    return np.interp(azimuths_deg(columns), CENTRES_DEG, per_sector, period=360)

@@ -45,6 +45,13 @@ def fuse(log_likelihoods: Floats, order: Sequence[int]) -> list[Floats]:
     return beliefs
 
 
+def aligned(log_likelihoods: Floats) -> Floats:
+    """Every sector's table shifted back to where sector 0 looks, so that they simply add."""
+    sectors, _, directions = log_likelihoods.shape
+    shifts = -np.arange(sectors) * (directions // sectors)
+    return np.stack([np.roll(*each, axis=1) for each in zip(log_likelihoods, shifts, strict=True)])
+
+
 def most_telling(log_joints: Floats) -> int:
     """Of candidates (candidates, places), the one whose best place both fits well and stands out.
 
@@ -56,15 +63,12 @@ def most_telling(log_joints: Floats) -> int:
 
 def choose_sectors(log_likelihoods: Floats, count: int) -> list[int]:
     """The most telling sector; or the best of all pairs, and then more, one at a time."""
-    sectors, _, directions = log_likelihoods.shape
-    aligned = np.stack(
-        [np.roll(each, -k * directions // sectors, axis=1) for k, each in enumerate(log_likelihoods)]
-    )
+    sectors, logs = len(log_likelihoods), aligned(log_likelihoods)
     if count == 1:
-        return [most_telling(aligned.max(axis=2))]
+        return [most_telling(logs.max(axis=2))]
     # Summing a pair's product over directions is a dot product, so all pairs are one matmul.
-    peaks = aligned.max(axis=2)
-    scaled = np.exp(np.maximum(aligned - peaks[..., None], -300), dtype=np.float64).swapaxes(0, 1)
+    peaks = logs.max(axis=2)
+    scaled = np.exp(np.maximum(logs - peaks[..., None], -300), dtype=np.float64).swapaxes(0, 1)
     first, second = np.triu_indices(sectors, k=1)
     sums = (scaled @ scaled.swapaxes(1, 2))[:, first, second].T
     pair = most_telling(np.log(sums) + peaks[first] + peaks[second])
@@ -72,6 +76,6 @@ def choose_sectors(log_likelihoods: Floats, count: int) -> list[int]:
     while len(chosen) < count:
         rest = [sector for sector in range(sectors) if sector not in chosen]
         # With every sector wanted there is nothing to choose.
-        best = 0 if count == sectors else most_telling(log_sum(aligned[rest] + sum(aligned[chosen])))
+        best = 0 if count == sectors else most_telling(log_sum(logs[rest] + logs[chosen].sum(axis=0)))
         chosen.append(rest[best])
     return chosen

@@ -17,6 +17,7 @@ from labkit.progress import track
 from labkit.recording import Recording
 
 SECTORS = 36
+CENTRES_DEG = 170.0 - 10 * np.arange(SECTORS)
 _COLUMNS, _WIDTH, _STEP = 180, 10, 5  # 20° wide, every 10°
 _MOST_ROWS = 45
 

@@ -9,13 +9,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.errors import InputError, check_count, check_range
+from labkit.errors import InputError, check_count
 from labkit.geometry import Floats, Ints
 from labkit.kernels import thread_count
 from labkit.progress import track
 from labkit.route.stumps import best_stump, sort_examples
 
 T = TypeVar("T")
+Round = Callable[[Floats, Floats, Floats], tuple[float, Floats]]
 
 _LEAST_ERROR = 1e-10  # gives a faultless stump a large vote, not an infinite one
 _VALUES_PER_THREAD = 400_000  # with less work than this, waking a thread costs more than it saves
@@ -42,17 +43,27 @@ class Stumps:
     def __repr__(self) -> str:
         return f"Stumps({len(self)} rounds)"
 
-    def votes(self, features: ArrayLike) -> Floats:
-        """α·h for each example and stump: (examples, rounds)."""
+    def margin(self, features: ArrayLike) -> Floats:
+        """Σ α·h for each example. Its sign is the class, and its size the confidence."""
         table = _as_table(features)
         if table.shape[1] <= self.features.max(initial=0):
             raise InputError(f"features has {table.shape[1]} columns, fewer than in training.")
-        vote = self.parities * self.alphas
-        return np.where(table[:, self.features] > self.thresholds, vote, -vote)
+        above = table.T[self.features] > self.thresholds[:, None]
+        votes = self.parities * self.alphas.astype(np.float64)
+        return np.asarray(2 * np.einsum("t,te->e", votes, above) - votes.sum())
 
-    def margin(self, features: ArrayLike) -> Floats:
-        """Σ α·h for each example. Its sign is the class, and its size the confidence."""
-        return np.asarray(self.votes(features).sum(axis=1))
+    def first(self, rounds: int) -> "Stumps":
+        """The classifier as it stood after so many rounds."""
+        parts = self.features, self.thresholds, self.parities, self.alphas
+        return Stumps(*(part[:rounds] for part in parts))  # type: ignore[arg-type]
+
+
+def boosting_round(weights: Floats, votes: Floats, labels: Floats) -> tuple[float, Floats]:
+    """A stump's α, and the new weights: its mistakes count for more in the next round."""
+    error = min(max(weights[votes != labels].sum(), _LEAST_ERROR), 1 - _LEAST_ERROR)
+    alpha = 0.5 * np.log((1 - error) / error)
+    weights = weights * np.exp(-alpha * labels * votes)
+    return alpha, weights / weights.sum()
 
 
 def fit(
@@ -61,19 +72,18 @@ def fit(
     rounds: int = 100,
     *,
     tried: int | None = None,
-    rate: float = 1.0,
     seed: int = 0,
+    update: Round = boosting_round,
 ) -> Stumps:
     """Boost stumps on `features` (examples, features) and `labels` of +1 and -1.
 
-    Each round takes the exact best stump, among all features or among `tried` random ones. `rate`
-    shrinks each vote. Boosting ends early once a stump is faultless or none beats chance.
+    Each round takes the exact best stump, among all features or among `tried` random ones.
+    Boosting ends early once a stump is faultless or none beats chance.
     """
     values = np.ascontiguousarray(_as_table(features).T)
     count, examples = values.shape
     y = _as_labels(labels, examples)
     check_count("rounds", rounds, 1, 100_000)
-    check_range("rate", rate, 1e-3, 1)
     if tried is not None:
         check_count("tried", tried, 1)
     rng = np.random.default_rng(seed)
@@ -88,15 +98,12 @@ def fit(
             candidates = everything if tried is None else rng.integers(count, size=tried)
             search = partial(_search, values, order, weights * y, candidates)
             edge, feature, threshold = max(spread(len(candidates), search), key=lambda s: abs(s[0]))
-            error = max((1 - abs(edge)) / 2, _LEAST_ERROR)
-            parity = 1 if edge >= 0 else -1
-            alpha = rate * 0.5 * np.log((1 - error) / error)
-            chosen.append((feature, threshold, parity, alpha))
-            if error == _LEAST_ERROR or (tried is None and abs(edge) < _LEAST_ERROR):
-                break
+            parity = 1.0 if edge >= 0 else -1.0
             votes = np.where(values[feature] > np.float64(threshold), parity, -parity)
-            weights = weights * np.where(votes == y, np.exp(-alpha), np.exp(alpha))
-            weights /= weights.sum()
+            alpha, weights = update(weights, votes, y)
+            chosen.append((feature, threshold, parity, alpha))
+            if np.array_equal(votes, y) or (tried is None and abs(edge) < _LEAST_ERROR):
+                break
     picked, thresholds, parities, alphas = np.array(chosen).T.copy()
     return Stumps(picked.astype(np.int32), thresholds, parities.astype(np.int8), alphas)
 

@@ -18,12 +18,14 @@ from labkit.route.scanning import mean_direction
 
 POOLS: dict[str, type[HaarPool] | type[GaborPool]] = {"haar": HaarPool, "gabor": GaborPool}
 PAPER_SAMPLING = Sampling()
-BOOST_SAMPLING = Sampling(negatives_deg=(35, 70, 130), noise_deg=4, spread=0.14)
+BOOST_SAMPLING = Sampling(negatives_deg=(25, 50, 90, 145), noise_deg=3, spread=0.12)
 MAX_VALUES = 400_000_000  # examples × features, at 6 or 8 bytes each
 
 _PANORAMAS_WANTED = 800  # a shorter recording is made up to about this with imagined ones
-_SOFTNESS = 0.17  # a direction that scores this much less than the best has 1/e of its weight
+_CLEARLY_FAMILIAR, _UNFAMILIAR = 0.3, -0.45  # scores
+_SOFTNESS = 0.13  # a direction that scores this much less than a clear best has 1/e of its weight
 _PEAK_DEG = 90.0
+_LARGEST = 0.25  # of the view's width: one near object can spoil only the features that it touches
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +51,17 @@ class PaperModel:
 class BoostModel(PaperModel):
     """The default. Scores are scaled so that typical on-route and off-route views lie 1 apart."""
 
+    unsure: ClassVar[float] = 0.04
+
     def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
-        if scores.max() <= FLOOR:
+        """A softmax-weighted mean. The less familiar the best view, the softer, and so straighter."""
+        best = scores.max()
+        if best <= _UNFAMILIAR:
             return None
+        softness = _SOFTNESS + 0.7 * max(_CLEARLY_FAMILIAR - best, 0)
         # In a wide scan two peaks may lie far apart, and between them is the wrong way for both.
         near_best = np.abs(wrap_deg(offsets_deg - offsets_deg[scores.argmax()])) <= _PEAK_DEG
-        return mean_direction(offsets_deg, near_best * np.exp((scores - scores.max()) / _SOFTNESS))
-
-
-FLOOR = -9.0
+        return mean_direction(offsets_deg, near_best * np.exp((scores - best) / softness))
 
 
 def train_paper(
@@ -84,7 +88,7 @@ def train_boost(
     sampling: Sampling | None = None,
     features: str = "haar",
     pool_size: int = 3000,
-    rounds: int = 2000,
+    rounds: int = 4000,
 ) -> BoostModel:
     """5° a pixel, negatives all round, imagined side steps, and many stumps, hastily chosen.
 
@@ -95,18 +99,18 @@ def train_boost(
     if sampling is None:
         imagined = min(max(round(_PANORAMAS_WANTED / len(recording)) - 1, 0), 12)
         sampling = replace(BOOST_SAMPLING, imagined=imagined)
-    pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed)
-    stumps = boost.fit(values, labels, rounds, tried=16, seed=seed)
+    pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed, _LARGEST)
+    stumps = boost.fit(values, labels, rounds, tried=8, seed=seed)
     on, off = (stumps.margin(values[np.flatnonzero(labels == y)[::7][:300]]) for y in (1, -1))
     gap = max(float(np.median(on) - np.median(off)), 1e-9)
     return BoostModel(eye, *_used(pool, replace(stumps, alphas=stumps.alphas / gap)))
 
 
 def _measure(
-    recording: Recording, sampling: Sampling, eye: Eye, features: str, pool_size: int, seed: int
+    recording: Recording, sampling: Sampling, eye: Eye, features: str, pool_size: int, seed: int, largest: float = 1.0
 ) -> tuple[HaarPool | GaborPool, Floats, np.ndarray]:
     check_choice("features", features, POOLS)
-    pool = POOLS[features].random(eye.views(recording.panoramas[0])[0].shape, pool_size, seed)
+    pool = POOLS[features].random(eye.views(recording.panoramas[0])[0].shape, pool_size, seed, largest)
     count = len(recording) * (1 + sampling.imagined) * len(sampling.directions_deg)
     if count * pool_size > MAX_VALUES:
         raise InputError(
@@ -120,6 +124,12 @@ def _measure(
 def _used(
     pool: HaarPool | GaborPool, stumps: boost.Stumps
 ) -> tuple[HaarPool | GaborPool, boost.Stumps]:
-    """Drop the features that no stump reads."""
+    """Drop the features that no stump reads, and the precision that no feature has."""
     used, renumbered = np.unique(stumps.features, return_inverse=True)
-    return pool.take(used), replace(stumps, features=renumbered.astype(np.int32))
+    small = replace(
+        stumps,
+        features=renumbered.astype(np.min_scalar_type(len(used))),
+        thresholds=stumps.thresholds.astype(np.float32),
+        alphas=stumps.alphas.astype(np.float32),
+    )
+    return pool.take(used), small

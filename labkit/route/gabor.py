@@ -29,12 +29,12 @@ class GaborPool:
             raise InputError("table needs five numbers for each Gabor feature, the third above 0.")
 
     @classmethod
-    def random(cls, shape: Shape, count: int = 10_000, seed: int = 0) -> "GaborPool":
-        """Features of random position, scale and orientation."""
+    def random(cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0) -> "GaborPool":
+        """Features of random position, scale and orientation, up to `largest` × the view's width."""
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)
         centres = rng.uniform(0, np.subtract(shape, 1), (count, 2))
-        wavelengths = 3 * max(shape[1] / 6, 1) ** rng.random(count)  # up to half the view
+        wavelengths = 3 * max(min(largest, 0.5) * shape[1] / 3, 1) ** rng.random(count)
         angles_deg = rng.uniform(0, 180, count), rng.choice([0, 90], count)
         return cls(np.column_stack([centres, wavelengths, *angles_deg]).astype(np.float32), shape)
 

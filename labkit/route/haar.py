@@ -49,14 +49,15 @@ class HaarPool:
 
     @classmethod
     def random(
-        cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: Shape | None = None
+        cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0
     ) -> "HaarPool":
-        """Features of random class, size and place, with cells no bigger than `largest`."""
+        """Features of random class, size and place, with cells up to `largest` × the view's width."""
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)
-        kinds = rng.choice(np.flatnonzero(np.all(shape >= _CELLS, axis=1)), count)
-        cell = rng.integers(1, np.minimum(shape // _CELLS[kinds], largest or shape), endpoint=True)
+        kinds = np.sort(rng.choice(np.flatnonzero(np.all(shape >= _CELLS, axis=1)), count))
+        cell = rng.integers(1, np.minimum(shape // _CELLS[kinds], max(round(largest * shape[1]), 1)), endpoint=True)
         corner = rng.integers(0, shape - _CELLS[kinds] * cell, endpoint=True)
+        # In order of class, the kernel's branches are predictable.
         return cls(np.column_stack([kinds, corner, cell]).astype(np.int16), shape)
 
     def __len__(self) -> int:

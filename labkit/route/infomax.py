@@ -30,7 +30,7 @@ class Infomax:
 def train_infomax(
     recording: Recording, eye: Eye, seed: int, *, rate: float = 0.01, passes: int = 4
 ) -> Infomax:
-    """ΔW = (rate / N)(W − (tanh h + h) hᵀW) for each view in turn, `passes` times over."""
+    """ΔW = (rate / N)(W − (tanh h + h) hᵀW) for each view, `passes` times, shuffled."""
     check_range("rate", rate, 1e-9)
     check_count("passes", passes, 1, 10_000)
     eye = eye.sized(recording.panoramas[0], columns=36)
@@ -39,7 +39,7 @@ def train_infomax(
     rng = np.random.default_rng(seed)
     weights = rng.uniform(-0.5, 0.5, (size, size))
     weights = (weights - weights.mean(axis=1, keepdims=True)) / weights.std(axis=1, keepdims=True)
-    for x in track(np.tile(inputs, (passes, 1)), "Learning"):
+    for x in track(rng.permutation(np.tile(inputs, (passes, 1))), "Learning"):
         h = weights @ x
         weights += rate / size * (weights - np.outer(np.tanh(h) + h, h @ weights))
         if not np.abs(h).max() < 1e6:
@@ -49,4 +49,5 @@ def train_infomax(
 
 def _inputs(views: Image) -> Floats:
     vectors = views.reshape(len(views), -1)
-    return np.asarray(vectors - vectors.mean(axis=1, keepdims=True))
+    centred = vectors - vectors.mean(axis=1, keepdims=True)
+    return np.asarray(centred / (centred.std(axis=1, keepdims=True) + 1e-6))

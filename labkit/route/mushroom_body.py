@@ -4,6 +4,8 @@ After Ardin, Peng, Mangan, Lagogiannis and Webb (2016), with no spikes.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +31,8 @@ class MushroomBody:
     silenced: Bools = field(repr=False)
     firing: int
 
-    def fired(self, panorama: Image, offsets_deg: Floats) -> Ints:
-        """The most strongly driven cells for each turn: (turns, firing)."""
+    def fired(self, panorama: Image, offsets_deg: Floats) -> Bools:
+        """Which cells are among the `firing` most strongly driven: (turns, cells)."""
         from scipy.ndimage import uniform_filter
 
         dark = 1 - self.eye.views(panorama, offsets_deg)
@@ -38,12 +40,21 @@ class MushroomBody:
         dark -= uniform_filter(dark, (1, 5, 5))
         dark /= np.sqrt(np.abs(uniform_filter(dark**2, (1, 5, 5)))) + 0.05
         # Scaling to unit norm would not change which cells win, so it is left out.
-        pixels = np.ascontiguousarray(dark.reshape(len(dark), -1).T)
-        drive = np.add.reduce([pixels.take(inputs, axis=0) for inputs in self.wiring])
-        return np.argpartition(-drive.T, self.firing - 1)[:, : self.firing]
+        drive = np.ascontiguousarray((self._synapses @ dark.reshape(len(dark), -1).T).T)
+        return np.asarray(drive >= np.partition(drive, -self.firing)[:, -self.firing, None])
 
     def scores(self, panorama: Image, offsets_deg: Floats) -> Floats:
-        return -np.sum(~self.silenced[self.fired(panorama, offsets_deg)], axis=1, dtype=np.float64)
+        novel = self.fired(panorama, offsets_deg) & ~self.silenced
+        return -np.array([np.count_nonzero(cells) for cells in novel], dtype=np.float64)
+
+    @cached_property
+    def _synapses(self) -> Any:
+        from scipy.sparse import coo_array
+
+        cells = np.indices(self.wiring.shape)[1].ravel()
+        pixels = self.eye.views(np.zeros((1, 1))).size
+        ones = np.ones(len(cells), dtype=np.float32)
+        return coo_array((ones, (cells, self.wiring.ravel())), (len(self.silenced), pixels)).tocsr()
 
 
 def train_mushroom_body(
@@ -57,5 +68,5 @@ def train_mushroom_body(
     wiring = np.random.default_rng(seed).integers(pixels, size=(_INPUTS_PER_CELL, cells))
     body = MushroomBody(eye, wiring.astype(np.min_scalar_type(pixels)), np.zeros(cells, bool), firing)
     for panorama in track(recording.panoramas, "Learning"):
-        body.silenced[body.fired(panorama, np.zeros(1))] = True
+        body.silenced[body.fired(panorama, np.zeros(1))[0]] = True
     return body

@@ -11,8 +11,8 @@ from labkit.progress import track
 from labkit.recording import Recording
 from labkit.route.eye import Eye
 
-_STEP_ASIDE = 0.4  # the largest imagined step, as a share of the distance to what is seen
-_TURN_BACK = 0.8  # radians of turn toward the route for each such unit stepped aside
+_STEP_ASIDE = 0.3  # the largest imagined step, as a share of the distance to what is seen
+_TURN_BACK = 0.7  # radians of turn toward the route for each such unit stepped aside
 
 
 @dataclass(frozen=True)

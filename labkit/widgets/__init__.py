@@ -1,1 +1,21 @@
-""""""
+"""Live panels. Each joins frozen settings, a pure function of them, and a view."""
+
+from labkit.widgets.following import following_panel, following_workbench, race_panel, replay_panel
+from labkit.widgets.hardware import RigPanel, calibration_panel
+from labkit.widgets.learning import feature_panel, sampling_panel, training_panel
+from labkit.widgets.localization import (
+    comparison_panel,
+    localization_panel,
+    localization_workbench,
+    tracking_panel,
+)
+from labkit.widgets.looking import eye_panel, view_panel
+from labkit.widgets.panel import Panel
+from labkit.widgets.sectors import fusion_panel, sector_panel
+
+__all__ = [
+    "Panel", "RigPanel", "calibration_panel", "comparison_panel", "eye_panel", "feature_panel",
+    "following_panel", "following_workbench", "fusion_panel", "localization_panel",
+    "localization_workbench", "race_panel", "replay_panel", "sampling_panel", "sector_panel",
+    "tracking_panel", "training_panel", "view_panel",
+]  # fmt: skip

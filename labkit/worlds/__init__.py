@@ -2,7 +2,7 @@
 
 from labkit.worlds.gantry_arena import arena
 from labkit.worlds.office_hallway import hallway
-from labkit.worlds.shapes import Mesh, block, column, person
+from labkit.worlds.shapes import Mesh, block, column, crowd, person
 from labkit.worlds.world import World
 
-__all__ = ["Mesh", "World", "arena", "block", "column", "hallway", "person"]
+__all__ = ["Mesh", "World", "arena", "block", "column", "crowd", "hallway", "person"]

@@ -8,44 +8,56 @@ import math
 
 import numpy as np
 
-from labkit.geometry import Floats, Pose
+from labkit.geometry import Floats, Ints, Pose
 from labkit.kernels import kernel
 from labkit.panorama import Image, azimuths_deg
 from labkit.worlds.shapes import Mesh
 
 
-def render(mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, image: Image) -> None:
-    """Paint `mesh` over `image`. `slopes` holds the tangent of each row's elevation."""
-    azimuths = np.radians(pose.heading_deg + azimuths_deg(image.shape[1]))
+def render(mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, backdrop: Floats, columns: int) -> Image:
+    """`slopes` holds the tangent of each row's elevation, and `backdrop` its grey."""
+    azimuths = np.radians(pose.heading_deg + azimuths_deg(columns))
+    x, y, z = mesh.corners - np.array([pose.x_m, pose.y_m, height_m])[:, None, None]
+    first, count = _columns_covered(x, y, azimuths[0], columns)
     # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
-    nearness = np.tile(np.maximum(-slopes / (height_m + 1e-4), 0.0), (len(azimuths), 1))
-    eye = np.array([pose.x_m, pose.y_m, height_m])
-    rays = azimuths[0], np.cos(azimuths), np.sin(azimuths)
-    _paint(mesh.triangles, mesh.greys, eye, *rays, slopes, nearness, image)
+    nearness = np.tile(np.maximum(-slopes / (height_m + 1e-4), 0.0), (columns, 1))
+    image = np.tile(backdrop, (columns, 1))
+    rays = np.cos(azimuths), np.sin(azimuths), slopes
+    _paint(x, y, z, mesh.greys, first, count, *rays, nearness, image)
+    return np.ascontiguousarray(image.T, dtype=np.float32)
+
+
+def _columns_covered(x: Floats, y: Floats, first_azimuth: float, columns: int) -> tuple[Ints, Ints]:
+    """For each triangle, the first column that may show it, and how many may."""
+    at = np.arctan2(y, x, dtype=np.float32) - np.float32(first_azimuth)
+    at *= -columns / (2 * np.pi)
+    at[1:] -= columns * np.rint((at[1:] - at[0]) / columns)  # the short way round from corner 0
+    first, last = np.ceil(at.min(axis=0) - 1e-3), np.floor(at.max(axis=0) + 1e-3)
+    count = np.where(last - first >= columns // 2 - 1, columns, last - first + 1)  # round the eye
+    return first.astype(np.int64) % columns, count.astype(np.int64)
 
 
 @kernel
 def _paint(
-    triangles: Floats,
+    x: Floats,
+    y: Floats,
+    z: Floats,
     greys: Floats,
-    eye: Floats,
-    first_azimuth: float,
+    first: Ints,
+    count: Ints,
     cos: Floats,
     sin: Floats,
     slopes: Floats,
     nearness: Floats,
-    image: Image,
+    image: Floats,
 ) -> None:
-    rows, columns = image.shape
-    corners = np.empty((3, 3))
-    for triangle in range(len(triangles)):
-        for corner in range(3):
-            for axis in range(3):
-                corners[corner, axis] = triangles[triangle, corner, axis] - eye[axis]
-        first, count = _columns_covered(corners, first_azimuth, columns)
-        for step in range(count):
-            column = (first + step) % columns
-            d0, z0, d1, z1 = _cut(corners, cos[column], sin[column])
+    columns, rows = image.shape
+    for t in range(len(greys)):
+        a, b, c = (x[0, t], y[0, t], z[0, t]), (x[1, t], y[1, t], z[1, t]), (x[2, t], y[2, t], z[2, t])
+        begin = end = rows // 2
+        for step in range(first[t], first[t] + count[t]):
+            column = step if step < columns else step - columns
+            d0, z0, d1, z1 = _cut(a, b, c, cos[column], sin[column])
             if d0 <= 0 and d1 <= 0:
                 continue
             # An end behind the eye means that the segment passes overhead or underfoot.
@@ -53,55 +65,33 @@ def _paint(
             slope0 = z0 / d0 if d0 > 0 else math.copysign(math.inf, -moment)
             slope1 = z1 / d1 if d1 > 0 else math.copysign(math.inf, moment)
             top, bottom = max(slope0, slope1), min(slope0, slope1)
-            row = _first_row_below(slopes, top)
-            while row < rows and slopes[row] >= bottom:
-                near = (z1 - z0 - slopes[row] * (d1 - d0)) / moment  # one over the distance
+            # The run of rows changes little from one column to the next, so walk its ends along.
+            while begin > 0 and slopes[begin - 1] <= top:
+                begin -= 1
+            while begin < rows and slopes[begin] > top:
+                begin += 1
+            while end > 0 and slopes[end - 1] < bottom:
+                end -= 1
+            while end < rows and slopes[end] >= bottom:
+                end += 1
+            level, tilt = (z1 - z0) / moment, (d0 - d1) / moment
+            for row in range(np.uint64(begin), np.uint64(end)):
+                near = level + tilt * slopes[row]  # one over the distance
                 if near > nearness[column, row]:
-                    nearness[column, row] = near
-                    image[row, column] = greys[triangle]
-                row += 1
+                    nearness[column, row], image[column, row] = near, greys[t]
+
+
+Point = tuple[float, float, float]
 
 
 @kernel
-def _columns_covered(corners: Floats, first_azimuth: float, columns: int) -> tuple[int, int]:
-    """The first column that may show a triangle, and how many may."""
-    x, y = corners[0, 0], corners[0, 1]
-    left = right = 0.0
-    for corner in range(1, 3):
-        u, v = corners[corner, 0], corners[corner, 1]
-        angle = math.atan2(x * v - y * u, x * u + y * v)
-        left, right = max(left, angle), min(right, angle)
-    if left - right >= math.pi - 1e-9 or (x == 0 and y == 0):
-        return 0, columns
-    start, per_radian = first_azimuth - math.atan2(y, x), columns / (2 * math.pi)
-    first = math.ceil((start - left) * per_radian - 1e-6)
-    return first, math.floor((start - right) * per_radian + 1e-6) - first + 1
-
-
-@kernel
-def _cut(corners: Floats, cos: float, sin: float) -> tuple[float, float, float, float]:
+def _cut(a: Point, b: Point, c: Point, cos: float, sin: float) -> tuple[float, float, float, float]:
     """Distance and height of both ends of a triangle's cut through one column's plane."""
     d0 = z0 = d1 = z1 = 0.0
-    for a in range(3):
-        b = (a + 1) % 3
-        side_a = cos * corners[a, 1] - sin * corners[a, 0]
-        side_b = cos * corners[b, 1] - sin * corners[b, 0]
-        if (side_a > 0) != (side_b > 0):
-            share = side_a / (side_a - side_b)
-            x = corners[a, 0] + share * (corners[b, 0] - corners[a, 0])
-            y = corners[a, 1] + share * (corners[b, 1] - corners[a, 1])
-            d0, z0 = d1, z1
-            d1, z1 = cos * x + sin * y, corners[a, 2] + share * (corners[b, 2] - corners[a, 2])
+    for p, q in (a, b), (b, c), (c, a):
+        side_p, side_q = cos * p[1] - sin * p[0], cos * q[1] - sin * q[0]
+        if (side_p > 0) != (side_q > 0):
+            share = side_p / (side_p - side_q)
+            x, y = p[0] + share * (q[0] - p[0]), p[1] + share * (q[1] - p[1])
+            d0, z0, d1, z1 = d1, z1, cos * x + sin * y, p[2] + share * (q[2] - p[2])
     return d0, z0, d1, z1
-
-
-@kernel
-def _first_row_below(slopes: Floats, slope: float) -> int:
-    low, high = 0, len(slopes)
-    while low < high:
-        middle = (low + high) // 2
-        if slopes[middle] > slope:
-            low = middle + 1
-        else:
-            high = middle
-    return low

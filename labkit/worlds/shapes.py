@@ -1,6 +1,7 @@
 """Objects made of grey triangles, to stand in a world."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,11 @@ class Mesh:
 
     def __add__(self, other: "Mesh") -> "Mesh":
         return join([self, other])
+
+    @cached_property
+    def corners(self) -> Floats:
+        """The triangles as (xyz, 3 corners, n), the layout that renders fastest."""
+        return np.ascontiguousarray(self.triangles.T)
 
     def moved(self, dx_m: float = 0.0, dy_m: float = 0.0, dz_m: float = 0.0) -> "Mesh":
         return Mesh(self.triangles + np.array([dx_m, dy_m, dz_m]), self.greys)
@@ -97,3 +103,10 @@ def person(x_m: float, y_m: float, height_m: float = 1.7, grey: float = 0.25) ->
     body = column(x_m, y_m, 0.11 * h, 0.37 * h, grey, taper=1.2).moved(dz_m=0.48 * h)
     head = column(x_m, y_m, 0.055 * h, 0.15 * h, 0.7).moved(dz_m=0.85 * h)
     return join([*legs, body, head])
+
+
+def crowd(x_m: float, y_m: float, count: int, seed: int = 0) -> Mesh:
+    """People standing 0.55 to 0.7 m from a point. Each hides about a tenth of the view from it."""
+    rng = np.random.default_rng(seed)
+    places = rng.uniform(0.55, 0.7, (count, 1)) * unit_vectors(rng.uniform(0, 360, count))
+    return join([person(x_m + dx, y_m + dy, *rng.uniform([1.5, 0.1], [1.9, 0.8])) for dx, dy in places])

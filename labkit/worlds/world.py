@@ -63,13 +63,11 @@ class World:
 
     def view(self, pose: Pose) -> Image:
         """The panorama seen from `pose`."""
-        rows, _ = self.shape
-        edges = np.radians(np.linspace(*self.elevation_deg, rows + 1))
-        slopes = np.tan((edges[:-1] + edges[1:]) / 2)
-        image = np.empty(self.shape, dtype=np.float32)
-        image[:] = np.where(slopes < 0, self.ground_grey, self.sky_grey)[:, None]
-        render(self.mesh, pose, self.eye_height_m, slopes, image)
-        return image
+        rows, columns = self.shape
+        top_deg, bottom_deg = self.elevation_deg
+        slopes = np.tan(np.radians(top_deg + (np.arange(rows) + 0.5) / rows * (bottom_deg - top_deg)))
+        backdrop = np.where(slopes < 0, self.ground_grey, self.sky_grey)
+        return render(self.mesh, pose, self.eye_height_m, slopes, backdrop, columns)
 
     def added(self, name: str, mesh: Mesh) -> "World":
         if name in self.objects:

@@ -1,0 +1,153 @@
+"""The small computations behind the teaching panels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from labkit.experiments.attempts import Attempt, Setting, attempt_route
+from labkit.experiments.scenes import Scene
+from labkit.experiments.sightings import MapMethod, Sighting, sight
+from labkit.geometry import Floats, Pose
+from labkit.optics import MirrorRing
+from labkit.panorama import Image, as_panorama
+from labkit.place import cells, fusion, sector_map
+from labkit.place.robust_map import RobustMap
+from labkit.place.sector_map import SectorMap, sector_vectors
+from labkit.recording import Recording
+from labkit.route import boost
+from labkit.route.classifier import PaperModel
+from labkit.route.eye import Eye
+from labkit.route.haar import PATTERNS, HaarPool
+from labkit.route.sampling import Examples, Sampling, sample
+from labkit.route.scanning import scan_offsets
+from labkit.route.training import Method
+from labkit.route.walks import route_poses
+from labkit.worlds import World
+
+
+def look(world: World, x_m: float, y_m: float, heading_deg: float) -> Image:
+    return world.view(Pose(x_m, y_m, heading_deg))
+
+
+def see(panorama: ArrayLike, span_deg: tuple[float, float], top_deg: float, **eye: Any) -> Image:
+    """What an `Eye` sees, from `top_deg` down."""
+    image = as_panorama(panorama)
+    sized = Eye(elevation_deg=(top_deg, span_deg[1]), span_deg=span_deg, **eye).sized(image, 72)
+    return np.asarray(sized.views(image)[0])
+
+
+def plan_sampling(
+    world: World, route: str, corridor_m: float, weave_m: float, negative_deg: float, backward: bool
+) -> tuple[Floats, Examples]:
+    """Poses every 20 cm of a route, and the examples taken at the middle one."""
+    poses = route_poses(world.routes[route], 0.2, corridor_m, weave_m=weave_m).reshape(-1, 3)
+    sampling = Sampling((negative_deg, 180 - negative_deg)[: 1 + backward], noise_deg=0)
+    view = world.view(Pose(*poses[len(poses) // 2]))
+    return poses, sample(Recording([view]), sampling, Eye().sized(view, 36))
+
+
+def feature_response(
+    panorama: ArrayLike,
+    kind: str,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    own: Callable[[Image, int, int, int, int], float] | None = None,
+) -> tuple[Image, Floats, Floats, Floats]:
+    """An 8 × 36 view, one Haar feature's weights, turns all round, and its value after each.
+
+    A feature that would reach outside the view is moved in. `own` replaces "two side by side".
+    """
+    turns_deg = scan_offsets(180, 5)
+    views = Eye(36, 8).views(panorama, turns_deg)
+    rows, columns = np.shape(PATTERNS[kind])
+    height, width = min(height, 8 // rows), min(width, 36 // columns)
+    box = min(top, 8 - rows * height), min(left, 36 - columns * width), height, width
+    pool = HaarPool(np.array([[list(PATTERNS).index(kind), *box]]), (8, 36))
+    values = pool.values(views)[:, 0]
+    if own and kind == "two side by side":
+        values = np.array([own(view, *box) for view in views])
+    return views[len(views) // 2], pool.filters()[0], turns_deg, values
+
+
+def boosting_history(
+    recording: Recording, update: boost.Round | None = None, rounds: int = 60
+) -> tuple[PaperModel, Floats, Floats, Floats]:
+    """The paper's training, with the labels, and each round's weights and margins (rounds, examples)."""
+    eye = Eye().sized(recording.panoramas[0], 36)
+    examples = sample(recording, Sampling(), eye)
+    pool = HaarPool.random(examples.views[0].shape)
+    values, weights = pool.values(examples.views), []
+
+    def watched(before: Floats, votes: Floats, labels: Floats) -> tuple[float, Floats]:
+        alpha, after = (update or boost.boosting_round)(before.copy(), votes, labels)
+        weights.append(np.asarray(after, dtype=np.float64))
+        return alpha, weights[-1]
+
+    stumps = boost.fit(values, examples.labels, rounds, update=watched)
+    margins = [stumps.first(k + 1).margin(values) for k in range(len(stumps))]
+    return PaperModel(eye, pool, stumps), examples.labels * 1.0, np.array(weights), np.array(margins)
+
+
+def race(world: Setting, route: str, methods: Sequence[Method], **settings: Any) -> list[Attempt]:
+    return [attempt_route(world, route, method, **settings) for method in methods]
+
+
+def compare(scene: Scene, methods: Sequence[MapMethod], **settings: Any) -> list[Sighting]:
+    return [sight(scene, method, **settings) for method in methods]
+
+
+def inspect_sector(recording: Recording, place: int, sector: int, dimensions: int) -> tuple[Image, Image, Floats]:
+    """A sector, its likeness rebuilt from so many dimensions, and every place's curve in its module."""
+    atlas = _wide_map(recording)
+    module = atlas.topology.modules[place]
+    space = replace(atlas.spaces[module], axes=atlas.spaces[module].axes[:dimensions])
+    vector = sector_vectors(recording.panoramas[place], atlas.rows)[sector]
+    rebuilt = space.restore(space.project(vector)).astype(np.float32)
+    curves = np.where((atlas.topology.modules == module)[:, None, None], atlas.points[..., :2], np.nan)
+    return vector.reshape(atlas.rows, -1), rebuilt.reshape(atlas.rows, -1), curves
+
+
+@lru_cache(maxsize=2)
+def _wide_map(recording: Recording) -> SectorMap:
+    return sector_map.build_sector_map(recording, dimensions=40)
+
+
+def sector_votes(sighting: Sighting) -> tuple[Floats, Floats] | None:
+    """Each sector's lone belief (sectors, places) and its direction; None if there are no sectors."""
+    atlas = sighting.atlas
+    if isinstance(atlas, RobustMap):
+        gains = np.diff(atlas.evidence(sighting.view), axis=0, prepend=0)
+        return np.maximum(gains, 0) + 1e-9, cells.CENTRES_DEG
+    if isinstance(atlas, SectorMap):
+        alone = atlas.log_likelihoods(sighting.view).max(axis=2)
+        return fusion.probabilities(alone), sector_map.CENTRES_DEG
+    return None
+
+
+def fusion_steps(
+    scene: Scene, update: Callable[[Floats, Floats], Floats] | None = None, **settings: Any
+) -> tuple[Sighting, Floats]:
+    """The published fusion from left to right: the belief (places, directions) after each sector.
+
+    `update(prior, likelihood)` works on plain probabilities, so likelihoods get a tiny floor.
+    """
+    seen = sight(scene, "paper", **settings)
+    assert isinstance(seen.atlas, SectorMap)
+    logs = seen.atlas.log_likelihoods(seen.view)
+    if update is None:
+        return seen, np.exp(fusion.fuse(logs, range(len(logs))))
+    beliefs = [np.full(logs[0].shape, 1 / logs[0].size)]
+    for aligned in fusion.aligned(logs):
+        beliefs.append(update(beliefs[-1].copy(), np.exp(np.maximum(aligned - aligned.max(), -600))))
+    return seen, np.array(beliefs[1:])
+
+
+def calibrate(frame: Image, x_px: float, y_px: float, **ring: Any) -> tuple[MirrorRing, Image]:
+    lens = MirrorRing(frame_px=(frame.shape[1], frame.shape[0]), centre_px=(x_px, y_px), **ring)
+    return lens, lens.unwrap(frame)

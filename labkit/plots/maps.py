@@ -1,0 +1,121 @@
+"""Plots seen from above, in metres and at true aspect."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from numpy.typing import ArrayLike
+
+from labkit.belief import Belief
+from labkit.experiments.fields import Catchment, HeadingField
+from labkit.geometry import Floats, Rectangle, unit_vectors
+from labkit.place.topology import Topology
+from labkit.plots.style import BLACK, BLUE, COLOURS, GREEN, ORANGE, RED, axes, frame, legend
+from labkit.recording import Recording
+from labkit.route.run import Run
+from labkit.worlds import World
+from labkit.worlds.shapes import join
+
+
+def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
+    """Objects and keep-out zones, or a recording's positions; and a route with its goal."""
+    ax = axes(ax, 7, 4.4)
+    if isinstance(place, World):
+        area, mesh = place.workspace, join(list(place.objects.values()))
+        zones = [np.array(zone.corners())[[0, 1, 3, 2]] for zone in place.bounds.keep_out]
+        ax.add_collection(PolyCollection(zones, color="#dddddd"))
+        greys = np.repeat(0.8 * mesh.greys[:, None], 3, axis=1)
+        ax.add_collection(PolyCollection(list(mesh.triangles[..., :2]), color=greys, linewidth=0.5))
+    else:
+        area = Rectangle.around(place.poses[place.placed, :2], 0.2)
+        ax.plot(*place.poses[:, :2].T, ".", color="#cccccc", markersize=3)
+    if route is not None:
+        points = np.asarray(route)
+        ax.plot(*points.T, "--", color=BLACK, linewidth=1.2, label="route")
+        ax.plot(*points[-1], "*", color=GREEN, markersize=14, label="goal")
+        if area.x_max_m - area.x_min_m > 8:  # a wide field would dwarf the route
+            area = Rectangle.around(np.vstack([points + [1.6, 0.6], points - [1.6, 0.6]]))  # noqa: RUF005
+    ax.set(xlim=(area.x_min_m, area.x_max_m), ylim=(area.y_min_m, area.y_max_m))
+    return _plan(ax)
+
+
+def poses(table: ArrayLike, ax: Axes | None = None, colour: str = BLUE, label: str = "views", size: float = 1) -> Axes:
+    """An arrow for each row of x_m, y_m and heading_deg."""
+    ax, (x_m, y_m, heading_deg) = axes(ax), np.reshape(table, (-1, 3)).T
+    _arrows(ax, np.column_stack([x_m, y_m]), size * unit_vectors(heading_deg), colour, label, size)
+    return _plan(ax)
+
+
+def run(result: Run, ax: Axes | None = None, colour: str | None = None, label: str | None = None) -> Axes:
+    """Blue if it arrived; red, ending in a cross, if not. Steps of a search are dotted orange."""
+    ax = axes(ax)
+    colour = colour or (BLUE if result.arrived else RED)
+    ax.plot(*result.path_m.T, color=colour, label=label or ("arrived" if result.arrived else "failed"))
+    ax.plot(*result.path_m[0], "o", color=colour, markersize=4)
+    if not result.arrived:
+        ax.plot(*result.path_m[-1], "x", color=colour, markersize=9, markeredgewidth=2)
+    if any(result.searching):
+        ax.plot(*result.path_m[np.flatnonzero(result.searching)].T, ".", color=ORANGE, markersize=4)
+    return _plan(ax)
+
+
+def field(result: HeadingField, ax: Axes | None = None) -> Axes:
+    """Arrows as long as their confidence; red ones point over 90° from the route's way."""
+    ax = axes(ax)
+    lengths = 1.6 * np.sqrt(result.confidences / max(result.confidences.max(), 1e-12))
+    vectors = lengths[:, None] * unit_vectors(result.headings_deg)
+    right = np.isfinite(result.headings_deg) & ~result.wrong
+    for picked, colour, label in (right, BLUE, "right way"), (result.wrong, RED, "wrong way"):
+        _arrows(ax, result.points_m[picked], vectors[picked], colour, label, 1)
+    return _plan(ax)
+
+
+def catchment(result: Catchment, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    ax.plot(*result.points_m[result.arrived].T, "o", color=BLUE, label="arrives from here")
+    ax.plot(*result.points_m[~result.arrived].T, "x", color=RED, label="fails from here")
+    return _plan(ax)
+
+
+def topology(graph: Topology, ax: Axes | None = None) -> Axes:
+    """Places in their module's colour, and the edges between them."""
+    ax, points = axes(ax), layout(graph)
+    ax.add_collection(LineCollection(list(points[graph.edges]), color="#bbbbbb", linewidth=0.8))
+    for module, places in enumerate(graph.members()):
+        colour = COLOURS[(2 + module) % len(COLOURS)]
+        label = f"module {module}" if 1 < len(graph.members()) <= len(COLOURS) else "places"
+        ax.plot(*points[places].T, "s", color=colour, markersize=3, label=label)
+    area = Rectangle.around(points, 0.15 * max(np.ptp(points, axis=0).max(), 1))
+    ax.set(xlim=(area.x_min_m, area.x_max_m), ylim=(area.y_min_m, area.y_max_m))
+    if not graph.metric:
+        ax.set(xticks=[], yticks=[])
+    return _plan(ax, graph.metric)
+
+
+def belief(result: Belief, graph: Topology, true_m: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
+    """Over a `topology`: a disc as large as each place's probability, and a ring at the answer."""
+    ax, points = axes(ax), layout(graph)
+    ax.scatter(*points.T, s=260 * result.probabilities, color=BLUE, alpha=0.7, linewidths=0, zorder=3)
+    ax.plot([], [], "o", color=BLUE, alpha=0.7, label="belief")
+    ax.plot(*points[result.place], "o", color=BLUE, fillstyle="none", markersize=20)
+    if true_m is not None and graph.metric:
+        ax.plot(*np.ravel(true_m), "x", color=RED, markersize=9, markeredgewidth=2, zorder=4, label="truth")
+    return _plan(ax, graph.metric)
+
+
+def layout(graph: Topology) -> Floats:
+    """Where to draw each place: at its position, or round an arc if positions are lacking."""
+    return graph.poses[:, :2] if graph.metric else unit_vectors(np.linspace(240, -60, len(graph)))
+
+
+def _arrows(ax: Axes, points: Floats, vectors: Floats, colour: str, label: str, size: float) -> None:
+    style = {"angles": "xy", "units": "inches", "scale_units": "inches", "scale": 7, "width": 0.013 * size}
+    ax.quiver(*points.T, *vectors.T, color=colour, zorder=3, **style)
+    ax.plot([], [], ">", color=colour, markersize=5, label=label)
+
+
+def _plan(ax: Axes, metric: bool = True) -> Axes:
+    ax.set_aspect("equal")
+    if metric:
+        frame(ax, xlabel="x (m)", ylabel="y (m)")
+    legend(ax)
+    return ax

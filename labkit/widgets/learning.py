@@ -1,0 +1,102 @@
+"""Panels about learning a route: examples, features and boosting."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from labkit import plots
+from labkit.experiments.lessons import boosting_history, feature_response, plan_sampling
+from labkit.panorama import Image
+from labkit.plots.style import BLUE, GREY, RED, degrees_left, frame, legend
+from labkit.plots.views import weights
+from labkit.recording import Recording
+from labkit.route.boost import Round
+from labkit.route.haar import PATTERNS
+from labkit.widgets.canvas import Canvas
+from labkit.widgets.controls import choice, slider, switch
+from labkit.widgets.panel import Panel
+from labkit.widgets.workbench import add_player
+from labkit.worlds import World
+
+
+def sampling_panel(world: World, route: str = "main") -> Panel:
+    """Where views are taken and which way they face, under each sampling strategy."""
+
+    def draw(canvas: Canvas, result: Any, settings: Mapping[str, Any]) -> str:
+        poses, examples = result
+        canvas.keep("map", world, lambda ax: plots.world(world, world.routes[route], ax))
+        negatives = poses[:, None] + examples.turns_deg[1:, None] * [0, 0, 1]
+        plots.poses(negatives, canvas["map"], RED, "negative", size=0.7)
+        plots.poses(poses, canvas["map"], BLUE, "positive", size=1.3)
+        for name, k in ("left", 1), ("ahead", 0), ("right", 2):
+            plots.panorama(examples.views[k], canvas[name])
+            label = "positive" if k == 0 else f"negative, {examples.turns_deg[k]:+.0f}°"
+            canvas[name].title.set_text(label)
+        return f"{len(poses)} positive and {negatives[..., 0].size} negative views, at 20 cm spacing."
+
+    controls = {
+        "negative_deg": slider("Negatives at (±°)", 45, 10, 85, 5),
+        "backward": switch("Backward negatives too"),
+        "weave_m": slider("Weave (m)", 0, 0, 0.15, 0.01),
+        "corridor_m": slider("Corridor (±m)", 0, 0, 0.25, 0.05),
+    }
+    canvas = Canvas([["map"] * 3, ["left", "ahead", "right"]], 520, height_ratios=[5, 1])
+    return Panel(partial(plan_sampling, world=world, route=route), draw, canvas, controls)
+
+
+def feature_panel(panorama: Image, own: Callable[..., float] | None = None) -> Panel:
+    """One Haar feature, and its value as the camera turns. `own` computes "two side by side"."""
+
+    def draw(canvas: Canvas, result: Any, settings: Mapping[str, Any]) -> str:
+        view, shape, turns_deg, values = result
+        plots.panorama(view, canvas["view"])
+        weights(np.ma.masked_equal(shape, 0), canvas["view"]).images[-1].set_alpha(0.6)
+        canvas["view"].title.set_text("Blue counts up, red counts down")
+        canvas["curve"].axhline(0, color=GREY, linewidth=0.8)
+        canvas["curve"].plot(turns_deg, values, color=BLUE)
+        canvas["curve"].plot(0, now := values[len(values) // 2], "o", color=RED)
+        degrees_left(canvas["curve"], "turn (degrees left)")
+        frame(canvas["curve"], ylim=(-1, 1), ylabel="feature value")
+        whose = "your function" if own and settings["kind"] == "two side by side" else "labkit"
+        return f"Facing ahead, the value is {now:+.3f}, computed by {whose}."
+
+    controls = {
+        "kind": choice("Class", PATTERNS, "two side by side"),
+        "left": slider("Left (pixels)", 18, 0, 35),
+        "top": slider("Top (pixels)", 1, 0, 7),
+        "width": slider("Cell width (pixels)", 3, 1, 12),
+        "height": slider("Cell height (pixels)", 4, 1, 8),
+    }
+    compute = partial(feature_response, panorama=panorama, own=own)
+    return Panel(compute, draw, Canvas([["view"], ["curve"]], 400), controls)
+
+
+def training_panel(recording: Recording, update: Round | None = None) -> Panel:
+    """AdaBoost round by round. `update` replaces labkit's `boosting_round`."""
+
+    def draw(canvas: Canvas, result: Any, settings: Mapping[str, Any]) -> str:
+        model, labels, all_weights, margins = result
+        done, ax = min(settings["round"], len(margins)), canvas["margins"]
+        shares = margins[done - 1] / model.stumps.alphas[:done].sum()
+        sizes = 12 * len(labels) * all_weights[done - 1]
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        for sign, colour, marker, name in (1, BLUE, "o", "on route"), (-1, RED, "v", "turned away"):
+            picked = np.flatnonzero(labels == sign)
+            ax.scatter(picked // 3, shares[picked], sizes[picked], colour, marker=marker, alpha=0.6, linewidths=0)
+            ax.plot([], [], marker, color=colour, label=name)
+        frame(ax, xlim=(-1, len(recording)), ylim=(-1.15, 1.15), xlabel="view along the route", ylabel="vote, Σαh / Σα")
+        ax.title.set_text("Each example, as large as its weight in the next round")
+        legend(ax)
+        plots.filters(model, canvas["filters"], done)
+        canvas["filters"].title.set_text("The features chosen so far: blue wants light, red wants dark")
+        wrong = int(np.sum(shares * labels <= 0))
+        whose = "your boosting round" if update else "labkit's boosting round"
+        return f"After round {done}, {wrong} of {len(labels)} examples are wrong, with {whose}."
+
+    compute = partial(boosting_history, recording=recording, update=update)
+    canvas = Canvas([["margins"], ["filters"]], 460, height_ratios=[1.8, 1])
+    panel = Panel(compute, draw, canvas, {"round": slider("Round", 1, 1, 60)}, view_only=("round",))
+    add_player(panel, "round", 400)
+    return panel
