@@ -151,11 +151,13 @@ class Rectangle:
 
     def meets(self, start_m: tuple[float, float], end_m: tuple[float, float]) -> bool:
         """Whether the straight line between two points touches the area (Liang and Barsky)."""
-        enter, leave = 0.0, 1.0
+        (x0, y0), (x1, y1), enter, leave = start_m, end_m, 0.0, 1.0
+        if max(x0, x1) < self.x_min_m or min(x0, x1) > self.x_max_m:
+            return False
+        if max(y0, y1) < self.y_min_m or min(y0, y1) > self.y_max_m:
+            return False
         sides = (self.x_min_m, self.x_max_m), (self.y_min_m, self.y_max_m)
         for start, end, (low, high) in zip(start_m, end_m, sides, strict=True):
-            if max(start, end) < low or min(start, end) > high:
-                return False
             if start != end:
                 first, last = sorted(((low - start) / (end - start), (high - start) / (end - start)))
                 enter, leave = max(enter, first), min(leave, last)

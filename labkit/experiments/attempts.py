@@ -24,7 +24,7 @@ from labkit.worlds import World, arena, hallway
 Setting = World | Recording  # a simulated world, or a recorded grid
 _TRAINING_OPTIONS = {
     *("eye", "sampling", "features", "pool_size", "rounds"),
-    *("window", "rate", "passes", "cells", "firing"),
+    *("window", "rate", "updates", "cells", "firing"),
 }
 
 

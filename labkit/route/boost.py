@@ -13,7 +13,7 @@ from labkit.errors import InputError, check_count
 from labkit.geometry import Floats, Ints
 from labkit.kernels import thread_count
 from labkit.progress import track
-from labkit.route.stumps import best_stump, sort_examples
+from labkit.route.stumps import add_votes, best_stump, sort_examples
 
 T = TypeVar("T")
 Round = Callable[[Floats, Floats, Floats], tuple[float, Floats]]
@@ -48,9 +48,10 @@ class Stumps:
         table = _as_table(features)
         if table.shape[1] <= self.features.max(initial=0):
             raise InputError(f"features has {table.shape[1]} columns, fewer than in training.")
-        above = table.T[self.features] > self.thresholds[:, None]
-        votes = self.parities * self.alphas.astype(np.float64)
-        return np.asarray(2 * np.einsum("t,te->e", votes, above) - votes.sum())
+        margins, votes = np.zeros(len(table)), self.parities * self.alphas.astype(np.float64)
+        stumps = self.features.astype(np.int64), self.thresholds.astype(np.float64), votes
+        add_votes(np.ascontiguousarray(table.T), *stumps, margins)
+        return margins
 
     def first(self, rounds: int) -> "Stumps":
         """The classifier as it stood after so many rounds."""
@@ -73,12 +74,13 @@ def fit(
     *,
     tried: int | None = None,
     seed: int = 0,
+    weights: ArrayLike | None = None,
     update: Round = boosting_round,
 ) -> Stumps:
     """Boost stumps on `features` (examples, features) and `labels` of +1 and -1.
 
     Each round takes the exact best stump, among all features or among `tried` random ones.
-    Boosting ends early once a stump is faultless or none beats chance.
+    The examples start with equal `weights` unless those are given. Boosting ends early once a stump is faultless or none beats chance.
     """
     values = np.ascontiguousarray(_as_table(features).T)
     count, examples = values.shape
@@ -89,18 +91,18 @@ def fit(
     rng = np.random.default_rng(seed)
     everything = np.arange(count)
     order = np.empty(values.shape, dtype=np.uint16 if examples <= 2**16 else np.uint32)
-    weights = np.full(examples, 1 / examples)
+    w = _as_weights(weights, examples)
     chosen = []
     with ThreadPoolExecutor(thread_count()) as threads:
         spread = partial(_spread, threads, examples)
         spread(count, lambda part: sort_examples(values[part], order[part]))
         for _ in track(range(rounds), "Boosting"):
             candidates = everything if tried is None else rng.integers(count, size=tried)
-            search = partial(_search, values, order, weights * y, candidates)
+            search = partial(_search, values, order, w * y, candidates)
             edge, feature, threshold = max(spread(len(candidates), search), key=lambda s: abs(s[0]))
             parity = 1.0 if edge >= 0 else -1.0
             votes = np.where(values[feature] > np.float64(threshold), parity, -parity)
-            alpha, weights = update(weights, votes, y)
+            alpha, w = update(w, votes, y)
             chosen.append((feature, threshold, parity, alpha))
             if np.array_equal(votes, y) or (tried is None and abs(edge) < _LEAST_ERROR):
                 break
@@ -137,3 +139,10 @@ def _as_labels(labels: ArrayLike, examples: int) -> Floats:
     if set(y.tolist()) != {-1, 1}:
         raise InputError("labels must all be +1 or -1, with both classes present.")
     return y.astype(np.float64)
+
+
+def _as_weights(weights: ArrayLike | None, examples: int) -> Floats:
+    w = np.ones(examples) if weights is None else np.asarray(weights, dtype=np.float64)
+    if w.shape != (examples,) or not np.all((w > 0) & np.isfinite(w)):
+        raise InputError(f"weights must be {examples} positive numbers, one per example.")
+    return w / w.sum()

@@ -22,9 +22,10 @@ BOOST_SAMPLING = Sampling(negatives_deg=(25, 50, 90, 145), noise_deg=3, spread=0
 MAX_VALUES = 400_000_000  # examples × features, at 6 or 8 bytes each
 
 _PANORAMAS_WANTED = 800  # a shorter recording is made up to about this with imagined ones
-_CLEARLY_FAMILIAR, _UNFAMILIAR = 0.3, -0.45  # scores
-_SOFTNESS = 0.13  # a direction that scores this much less than a clear best has 1/e of its weight
+_CLEARLY_FAMILIAR, _UNFAMILIAR = 0.3, -0.33  # scores
+_SOFTNESS = 0.11  # a direction that scores this much less than a clear best has 1/e of its weight
 _PEAK_DEG = 90.0
+_SLOPE = 18.0  # a view facing backward starts e to this power times as heavy as one facing ahead
 _LARGEST = 0.25  # of the view's width: one near object can spoil only the features that it touches
 
 
@@ -51,16 +52,19 @@ class PaperModel:
 class BoostModel(PaperModel):
     """The default. Scores are scaled so that typical on-route and off-route views lie 1 apart."""
 
-    unsure: ClassVar[float] = 0.04
+    boundary: ClassVar[float] = -0.2  # the heavy negatives of training pull every score down
+    unsure: ClassVar[float] = 0.06
 
     def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
         """A softmax-weighted mean. The less familiar the best view, the softer, and so straighter."""
-        best = scores.max()
-        if best <= _UNFAMILIAR:
+        best, best_deg = scores.max(), offsets_deg[scores.argmax()]
+        # Scores that rise to the edge of a limited scan point to something familiar beyond it.
+        beyond = 0.8 * offsets_deg.max() < abs(best_deg) and offsets_deg.max() < 150
+        if best <= _UNFAMILIAR and not beyond:
             return None
-        softness = _SOFTNESS + 0.7 * max(_CLEARLY_FAMILIAR - best, 0)
+        softness = _SOFTNESS + 0.5 * min(max(_CLEARLY_FAMILIAR - best, 0), 0.4)
         # In a wide scan two peaks may lie far apart, and between them is the wrong way for both.
-        near_best = np.abs(wrap_deg(offsets_deg - offsets_deg[scores.argmax()])) <= _PEAK_DEG
+        near_best = np.abs(wrap_deg(offsets_deg - best_deg)) <= _PEAK_DEG
         return mean_direction(offsets_deg, near_best * np.exp((scores - best) / softness))
 
 
@@ -100,7 +104,10 @@ def train_boost(
         imagined = min(max(round(_PANORAMAS_WANTED / len(recording)) - 1, 0), 12)
         sampling = replace(BOOST_SAMPLING, imagined=imagined)
     pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed, _LARGEST)
-    stumps = boost.fit(values, labels, rounds, tried=8, seed=seed)
+    # Boosting evens out weight × exp(−margin), so a heavier example ends with a wider margin. Scores
+    # then slope toward the route's direction, even when that lies outside the scan.
+    away = np.resize(np.abs(sampling.directions_deg), len(labels)) / 180
+    stumps = boost.fit(values, labels, rounds, tried=8, seed=seed, weights=np.exp(_SLOPE * away))
     on, off = (stumps.margin(values[np.flatnonzero(labels == y)[::7][:300]]) for y in (1, -1))
     gap = max(float(np.median(on) - np.median(off)), 1e-9)
     return BoostModel(eye, *_used(pool, replace(stumps, alphas=stumps.alphas / gap)))

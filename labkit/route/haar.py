@@ -90,12 +90,12 @@ class HaarPool:
         # Blocks of views stay in the cache, and with views innermost the compiler vectorises.
         for first in range(0, len(views), 256):
             block = np.ascontiguousarray(views[first : first + 256].transpose(1, 2, 0), np.float32)
-            _evaluate(block, self.table, _CORNERS, values, first)
+            _evaluate(block, self.table, _CELLS, _CORNERS, values, first)
         return values.T
 
 
 @kernel
-def _evaluate(block: Image, table: Ints, corners: Floats, values: Floats, first: int) -> None:
+def _evaluate(block: Image, table: Ints, cells: Ints, corners: Floats, values: Floats, first: int) -> None:
     rows, columns, views = block.shape
     integral = np.zeros((rows + 1, columns + 1, views))
     for row in range(rows):
@@ -104,18 +104,17 @@ def _evaluate(block: Image, table: Ints, corners: Floats, values: Floats, first:
             for view in range(views):
                 running[view] += block[row, column, view]
                 integral[row + 1, column + 1, view] = integral[row, column + 1, view] + running[view]
-    total = np.zeros(views)
+    flat, total = integral.reshape(-1, views), np.zeros(views)
     for feature in range(len(table)):
         kind, top, left = table[feature, 0], table[feature, 1], table[feature, 2]
-        height, width = int(table[feature, 3]), int(table[feature, 4])
-        for i in range(4):
-            for j in range(4):
+        height, width = np.int64(table[feature, 3]), np.int64(table[feature, 4])
+        for i in range(cells[kind, 0] + 1):
+            for j in range(cells[kind, 1] + 1):
                 weight = corners[kind, i, j]
-                if weight != 0:
-                    corner = integral[top + i * height, left + j * width]
-                    for view in range(views):
-                        total[view] += weight * corner[view]
-        out, scale = values[feature, first:], 1 / (height * width)
+                corner = np.uint64((top + i * height) * (columns + 1) + left + j * width)
+                for view in range(views):
+                    total[view] += weight * flat[corner, view]
+        scale = 1 / (height * width)
         for view in range(views):
-            out[view] = total[view] * scale
+            values[feature, np.uint64(first + view)] = total[view] * scale
             total[view] = 0

@@ -28,18 +28,18 @@ class Infomax:
 
 
 def train_infomax(
-    recording: Recording, eye: Eye, seed: int, *, rate: float = 0.01, passes: int = 4
+    recording: Recording, eye: Eye, seed: int, *, rate: float = 0.02, updates: int = 2000
 ) -> Infomax:
-    """ΔW = (rate / N)(W − (tanh h + h) hᵀW) for each view, `passes` times, shuffled."""
+    """ΔW = (rate / N)(W − (tanh h + h) hᵀW) for each view, shuffled, until `updates` are made."""
     check_range("rate", rate, 1e-9)
-    check_count("passes", passes, 1, 10_000)
+    check_count("updates", updates, 1)
     eye = eye.sized(recording.panoramas[0], columns=36)
     inputs = _inputs(np.concatenate([eye.views(view) for view in recording.panoramas]))
     size = inputs.shape[1]
     rng = np.random.default_rng(seed)
     weights = rng.uniform(-0.5, 0.5, (size, size))
     weights = (weights - weights.mean(axis=1, keepdims=True)) / weights.std(axis=1, keepdims=True)
-    for x in track(rng.permutation(np.tile(inputs, (passes, 1))), "Learning"):
+    for x in track(inputs[rng.permutation(max(updates, len(inputs))) % len(inputs)], "Learning"):
         h = weights @ x
         weights += rate / size * (weights - np.outer(np.tanh(h) + h, h @ weights))
         if not np.abs(h).max() < 1e6:
@@ -49,5 +49,4 @@ def train_infomax(
 
 def _inputs(views: Image) -> Floats:
     vectors = views.reshape(len(views), -1)
-    centred = vectors - vectors.mean(axis=1, keepdims=True)
-    return np.asarray(centred / (centred.std(axis=1, keepdims=True) + 1e-6))
+    return np.asarray(vectors - vectors.mean(axis=1, keepdims=True))

@@ -1,5 +1,7 @@
 """Looking left and right, and choosing a turn."""
 
+import cmath
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.errors import InputError, check_range
-from labkit.geometry import Floats, bearing_deg, unit_vectors, wrap_deg
+from labkit.geometry import Floats, wrap_deg
 from labkit.panorama import as_panorama, is_blank
 from labkit.protocols import Familiarity
 
@@ -19,8 +21,8 @@ class Scan:
     """How familiar each direction looks, and the turn chosen.
 
     turn_deg: left positive; None when no direction is familiar, and then `confidence` is 0.
-    confidence: in the units of the scores. For a classifier it is the best score, and for other
-        models how far the best score stands above the mean.
+    confidence: in the units of the scores. It is how far the best score stands above the
+        model's `boundary` (0 for the paper's classifier), or else above the scan's mean.
     """
 
     offsets_deg: Floats
@@ -78,9 +80,8 @@ def mean_direction(offsets_deg: Floats, weights: Floats) -> float | None:
     Within a half circle this is the plain mean. Beyond that, the plain mean of 170° and -170° would
     be 0°, so the angles are first measured from the direction of their summed vectors.
     """
-    resultant = weights @ unit_vectors(offsets_deg)
-    if np.hypot(*resultant) <= 1e-9 * weights.sum():
+    resultant, total = complex(weights @ np.exp(1j * np.radians(offsets_deg))), weights.sum()
+    if abs(resultant) <= 1e-9 * total:
         return None
-    centre_deg = float(bearing_deg(resultant))
-    from_centre_deg = np.average(wrap_deg(offsets_deg - centre_deg), weights=weights)
-    return wrap_deg(centre_deg + float(from_centre_deg))
+    centre_deg = math.degrees(cmath.phase(resultant))
+    return wrap_deg(centre_deg + float(weights @ wrap_deg(offsets_deg - centre_deg) / total))

@@ -69,3 +69,11 @@ def _best_threshold(values: Floats, order: Ints, signed: Floats, half: float) ->
                 middle = below / 2 + above / 2
                 best, threshold = running, float(middle if middle < above else below)
     return 2 * best, threshold
+
+
+@kernel
+def add_votes(values: Floats, features: Ints, thresholds: Floats, votes: Floats, total: Floats) -> None:
+    for stump in range(len(votes)):
+        feature, threshold, vote = features[stump], thresholds[stump], votes[stump]
+        for example in range(len(total)):
+            total[example] += vote if values[feature, example] > threshold else -vote

@@ -8,43 +8,32 @@ import math
 
 import numpy as np
 
-from labkit.geometry import Floats, Ints, Pose
+from labkit.geometry import Floats, Pose
 from labkit.kernels import kernel
 from labkit.panorama import Image, azimuths_deg
 from labkit.worlds.shapes import Mesh
+
+Point = tuple[float, float, float]
 
 
 def render(mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, backdrop: Floats, columns: int) -> Image:
     """`slopes` holds the tangent of each row's elevation, and `backdrop` its grey."""
     azimuths = np.radians(pose.heading_deg + azimuths_deg(columns))
-    x, y, z = mesh.corners - np.array([pose.x_m, pose.y_m, height_m])[:, None, None]
-    first, count = _columns_covered(x, y, azimuths[0], columns)
+    eye = pose.x_m, pose.y_m, float(height_m)
     # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
-    nearness = np.tile(np.maximum(-slopes / (height_m + 1e-4), 0.0), (columns, 1))
-    image = np.tile(backdrop, (columns, 1))
-    rays = np.cos(azimuths), np.sin(azimuths), slopes
-    _paint(x, y, z, mesh.greys, first, count, *rays, nearness, image)
-    return np.ascontiguousarray(image.T, dtype=np.float32)
-
-
-def _columns_covered(x: Floats, y: Floats, first_azimuth: float, columns: int) -> tuple[Ints, Ints]:
-    """For each triangle, the first column that may show it, and how many may."""
-    at = np.arctan2(y, x, dtype=np.float32) - np.float32(first_azimuth)
-    at *= -columns / (2 * np.pi)
-    at[1:] -= columns * np.rint((at[1:] - at[0]) / columns)  # the short way round from corner 0
-    first, last = np.ceil(at.min(axis=0) - 1e-3), np.floor(at.max(axis=0) + 1e-3)
-    count = np.where(last - first >= columns // 2 - 1, columns, last - first + 1)  # round the eye
-    return first.astype(np.int64) % columns, count.astype(np.int64)
+    nearness, image = np.empty((columns, len(slopes))), np.empty((columns, len(slopes)), np.float32)
+    nearness[:], image[:] = np.maximum(-slopes / (height_m + 1e-4), 0.0), backdrop
+    rays = azimuths[0], np.cos(azimuths), np.sin(azimuths), slopes
+    _paint(mesh.triangles, mesh.greys, eye, *rays, nearness, image)
+    return np.ascontiguousarray(image.T)
 
 
 @kernel
 def _paint(
-    x: Floats,
-    y: Floats,
-    z: Floats,
+    triangles: Floats,
     greys: Floats,
-    first: Ints,
-    count: Ints,
+    eye: Point,
+    first_azimuth: float,
     cos: Floats,
     sin: Floats,
     slopes: Floats,
@@ -53,9 +42,12 @@ def _paint(
 ) -> None:
     columns, rows = image.shape
     for t in range(len(greys)):
-        a, b, c = (x[0, t], y[0, t], z[0, t]), (x[1, t], y[1, t], z[1, t]), (x[2, t], y[2, t], z[2, t])
+        a = triangles[t, 0, 0] - eye[0], triangles[t, 0, 1] - eye[1], triangles[t, 0, 2] - eye[2]
+        b = triangles[t, 1, 0] - eye[0], triangles[t, 1, 1] - eye[1], triangles[t, 1, 2] - eye[2]
+        c = triangles[t, 2, 0] - eye[0], triangles[t, 2, 1] - eye[1], triangles[t, 2, 2] - eye[2]
+        first, count = _columns_covered(a, b, c, first_azimuth, columns)
         begin = end = rows // 2
-        for step in range(first[t], first[t] + count[t]):
+        for step in range(first, first + count):
             column = step if step < columns else step - columns
             d0, z0, d1, z1 = _cut(a, b, c, cos[column], sin[column])
             if d0 <= 0 and d1 <= 0:
@@ -81,7 +73,25 @@ def _paint(
                     nearness[column, row], image[column, row] = near, greys[t]
 
 
-Point = tuple[float, float, float]
+@kernel
+def _columns_covered(a: Point, b: Point, c: Point, first_azimuth: float, columns: int) -> tuple[int, int]:
+    """The first column that may show a triangle, and how many may."""
+    start, per_radian = first_azimuth - _rough_atan2(a[1], a[0]), columns / (2 * math.pi)
+    to_b = _rough_atan2(a[0] * b[1] - a[1] * b[0], a[0] * b[0] + a[1] * b[1])
+    to_c = _rough_atan2(a[0] * c[1] - a[1] * c[0], a[0] * c[0] + a[1] * c[1])
+    left, right = max(to_b, to_c, 0.0) + 0.002, min(to_b, to_c, 0.0) - 0.002
+    if left - right >= math.pi or (a[0] == 0 and a[1] == 0):  # it lies over or under the eye
+        return 0, columns
+    first = math.ceil((start - left) * per_radian)
+    return first % columns, math.floor((start - right) * per_radian) - first + 1
+
+
+@kernel
+def _rough_atan2(y: float, x: float) -> float:
+    """Within 0.001 rad, which is enough to bound a triangle, and several times faster."""
+    t = (abs(y) - abs(x)) / (abs(y) + abs(x) + 1e-300)
+    angle = math.pi / 4 + t * (0.995354 + t * t * (0.079331 * t * t - 0.288679))
+    return math.copysign(angle if x >= 0 else math.pi - angle, y)
 
 
 @kernel

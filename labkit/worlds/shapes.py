@@ -1,7 +1,6 @@
 """Objects made of grey triangles, to stand in a world."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,11 +29,6 @@ class Mesh:
 
     def __add__(self, other: "Mesh") -> "Mesh":
         return join([self, other])
-
-    @cached_property
-    def corners(self) -> Floats:
-        """The triangles as (xyz, 3 corners, n), the layout that renders fastest."""
-        return np.ascontiguousarray(self.triangles.T)
 
     def moved(self, dx_m: float = 0.0, dy_m: float = 0.0, dz_m: float = 0.0) -> "Mesh":
         return Mesh(self.triangles + np.array([dx_m, dy_m, dz_m]), self.greys)

@@ -1,0 +1,95 @@
+"""Driving real JupyterLab in a real browser, for the tests and the latency benchmark."""
+
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+from labkit import course
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def find_browser():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+class Lab:
+    """`labkit lab` on loopback with the solved course, and a page 1280 px wide."""
+
+    def __init__(self, folder, python=sys.executable):
+        self.folder, self._python, self._stack = folder, python, ExitStack()
+
+    def __enter__(self):
+        from playwright.sync_api import sync_playwright
+
+        with ExitStack() as stack:
+            self._serve(stack)
+            chromium = stack.enter_context(sync_playwright()).chromium
+            browser = chromium.launch(executable_path=find_browser(), args=_QUIET)
+            stack.callback(browser.close)
+            self.page = browser.new_page(viewport={"width": 1280, "height": 1000})
+            self.page.set_default_timeout(120_000)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def open(self, name):
+        """Open a notebook in a workspace of its own, with a running kernel."""
+        self.page.goto(f"{self.url}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+        )
+
+    def command(self, name, arguments=None):
+        self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments or {}])
+
+    def ask(self, expression):
+        """The text that the notebook's kernel gives for a Python expression."""
+        return self.page.evaluate(
+            """async (code) => {
+                const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+                const reply = await kernel.requestExecute({code: '', silent: true, user_expressions: {code}}).done;
+                const answer = reply.content.user_expressions.code;
+                return answer.data ? answer.data['text/plain'] : answer.evalue;
+            }""",
+            expression,
+        )
+
+    def end_kernel(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+    def panels(self):
+        return self.page.locator(".jp-OutputArea-output > .widget-vbox:has(img.widget-image)")
+
+    def _serve(self, stack):
+        course.init(self.folder, solutions=True)
+        (settings := self.folder / ".settings/@jupyterlab/notebook-extension").mkdir(parents=True)
+        (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex(16)
+        options = [
+            *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--log-level=ERROR"),
+            f"--IdentityProvider.token={self.token}",
+            "--LabApp.expose_app_in_browser=True",
+            "--LabApp.news_url=",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+            f"--LabApp.user_settings_dir={self.folder / '.settings'}",
+            f"--LabApp.workspaces_dir={self.folder / '.workspaces'}",
+        ]
+        server = subprocess.Popen([self._python, "-m", "labkit", "lab", self.folder, *options], cwd=self.folder)
+        stack.callback(server.wait)
+        stack.callback(server.terminate)
+        for _ in range(600):
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    return
+            time.sleep(0.1)
+        raise TimeoutError("JupyterLab did not start")

@@ -1,0 +1,147 @@
+"""labkit: a Jupyter lab for navigation by panoramic vision."""
+
+import argparse
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import labkit as lk
+from labkit import course, doctor
+from labkit.devices.opening import check_rig
+from labkit.kernels import thread_count
+
+Arguments = argparse.Namespace
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = _parser()
+    args, for_jupyter = parser.parse_known_args(arguments)
+    if for_jupyter and args.run is not _lab:
+        parser.error(f"unrecognized arguments: {' '.join(for_jupyter)}")
+    args.for_jupyter = for_jupyter
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)  # type: ignore[assignment]
+            return int(args.run(args) or 0)
+    except (ValueError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("labkit", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(run: Callable[[Arguments], object], under: Any = commands) -> argparse.ArgumentParser:
+        name = run.__name__.strip("_").replace("_", "-")
+        command: argparse.ArgumentParser = under.add_parser(name, help=run.__doc__, description=run.__doc__)
+        command.set_defaults(run=run)
+        return command
+
+    add(_lab).add_argument("folder", nargs="?", default="my-lab", type=Path)
+    init = add(_init)
+    init.add_argument("folder", type=Path)
+    init.add_argument("--solutions", action="store_true", help="with the exercises solved")
+    add(_demo).add_argument("--out", type=Path, required=True)
+    add(_doctor)
+    add(_fetch).add_argument("folder", nargs="?", type=Path, help="for use as LABKIT_DATA")
+    info = add(_info)
+    info.add_argument("path", type=Path)
+    for option in "--lens", "--heading", "--image-topic", "--odometry-topic":
+        info.add_argument(option, help="as for lk.load_recording")
+    results = add(_results)
+    results.add_argument("table", choices=["following", "localization", "published"])
+    results.add_argument("--workers", type=int, default=thread_count())
+    results.add_argument("--checkpoint", type=Path, help="a file to resume from")
+    rig = commands.add_parser("rig", help="Check a rig, or imitate one.").add_subparsers(required=True)
+    check = add(_check, rig)
+    check.add_argument("profile", type=Path)
+    check.add_argument("--move", action="store_true", help="also home, and move 5 cm")
+    add(_stand_in, rig).add_argument("kind", choices=["gantry", "ros"])
+    return parser
+
+
+def _lab(args: Arguments) -> None:
+    """Copy the notebooks where needed, and open JupyterLab. Other options go to JupyterLab."""
+    from jupyterlab.labapp import LabApp
+
+    course.init(args.folder)
+    first = course.notebooks()[0].name
+    where = [f"--ServerApp.root_dir={args.folder.resolve()}", f"--LabApp.default_url=/lab/tree/{first}"]
+    LabApp.launch_instance([*where, *args.for_jupyter])
+
+
+def _init(args: Arguments) -> None:
+    """Copy the notebooks into a folder, never over a changed file."""
+    for path in course.init(args.folder, args.solutions):
+        print(f"Kept {path}, which differs. Delete it to get a fresh copy.")
+    print(f"The notebooks are in {args.folder}.")
+
+
+def _demo(args: Arguments) -> None:
+    """Follow a route and find a place, with no browser."""
+    from labkit.demo import demo
+
+    for line in demo(args.out):
+        print(line)
+
+
+def _doctor(_: Arguments) -> bool:
+    """Say what is wrong with this installation, and compile the kernels."""
+    problems = False
+    for level, text in doctor.examine():
+        print(f"{level:8}{text}")
+        problems |= level == "problem"
+    return problems
+
+
+def _fetch(args: Arguments) -> None:
+    """Download the real data sets."""
+    for name in "seville", "woodland":
+        print(lk.datasets.fetch(name, args.folder))
+
+
+def _info(args: Arguments) -> None:
+    """Describe a recording."""
+    topics = {"image_topic": args.image_topic, "odometry_topic": args.odometry_topic}
+    recording = lk.load_recording(args.path, args.lens, heading=args.heading, **topics)
+    count, rows, columns = recording.panoramas.shape
+    print(f"{count} views of {columns} x {rows}, in {len(set(recording.modules))} module(s)")
+    for name, values in zip(("x_m", "y_m", "heading_deg"), recording.poses.T, strict=True):
+        known = values[np.isfinite(values)]
+        span = f", from {known.min():.3f} to {known.max():.3f}" if len(known) else ""
+        print(f"{name}: known for {len(known)}{span}")
+
+
+def _results(args: Arguments) -> None:
+    """Measure one table of results, as Markdown. It needs the real data, and minutes."""
+    from labkit.experiments.place_results import localization_table, published_table
+    from labkit.experiments.route_results import following_table
+
+    tables = {"following": following_table, "localization": localization_table, "published": published_table}
+    for number, row in enumerate(tables[args.table](workers=args.workers, checkpoint=args.checkpoint)):
+        print(f"| {' | '.join(row)} |" + ("" if number else "\n" + "|---" * len(row) + "|"), flush=True)
+
+
+def _check(args: Arguments) -> bool:
+    """Report what is wrong with a rig. Nothing moves without --move."""
+    problems = check_rig(args.profile, args.move)
+    print("\n".join(problems) or "The rig answers, and nothing is wrong.")
+    return bool(problems)
+
+
+def _stand_in(args: Arguments) -> None:
+    """Imitate a device in the simulated arena, until Ctrl-C."""
+    from labkit.devices.stand_ins import StandIn
+
+    with StandIn(args.kind, lk.worlds.arena()) as stand_in:
+        print(f"The stand-in's profile is {stand_in.profile}\nPress Ctrl-C to end it.", flush=True)
+        while True:
+            time.sleep(1)

@@ -1,0 +1,99 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import labkit as lk
+
+os.environ["LABKIT_OFFLINE"] = "1"
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Find a file or folder of the real data, or skip."""
+
+    def find(name):
+        path = Path(os.environ.get("LABKIT_DATA", "no-data")) / name
+        if not path.exists():
+            pytest.skip(f"needs {name} under LABKIT_DATA")
+        return path
+
+    return find
+
+
+def _dataset(name):
+    if not lk.datasets.available(name):
+        pytest.skip(f"needs the {name} data: run `labkit fetch`")
+
+
+@pytest.fixture(scope="session")
+def seville():
+    _dataset("seville")
+    return lk.datasets.seville()
+
+
+@pytest.fixture(scope="session")
+def woodland():
+    _dataset("woodland")
+    return lk.datasets.woodland("training"), lk.datasets.woodland("repeat")
+
+
+@pytest.fixture(scope="session")
+def arena():
+    return lk.worlds.arena(0)
+
+
+@pytest.fixture(scope="session")
+def route(arena):
+    return arena.routes["main"]
+
+
+@pytest.fixture(scope="session")
+def view(arena):
+    return arena.view(lk.Pose(1.5, 1.0, 0))
+
+
+@pytest.fixture(scope="session")
+def walk(arena, route):
+    return lk.capture_route(lk.SimulatedRig(arena), route, spacing_m=0.1)
+
+
+@pytest.fixture(scope="session")
+def paper_model(walk):
+    return lk.train(walk, "paper")
+
+
+@pytest.fixture(scope="session")
+def hallway():
+    return lk.experiments.simulated_scene(lk.worlds.hallway(0))
+
+
+@pytest.fixture(scope="session")
+def atlas(hallway):
+    return lk.build_map(hallway.stored)
+
+
+@pytest.fixture
+def lab(tmp_path_factory):
+    """The solved course in real JupyterLab, in a real browser."""
+    from benchmarks.browser import Lab, find_browser
+
+    pytest.importorskip("playwright")
+    if not find_browser():
+        pytest.skip("needs chromium on PATH")
+    with Lab(tmp_path_factory.mktemp("lab")) as running:
+        yield running

@@ -1,0 +1,170 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import labkit as lk
+from labkit.io import folder as folder_module
+
+CLEAN = "filename,x_m,y_m,heading_deg\nimg9.png,1.5,-2,90\nimg10.png,0.25,,-45.5\n"
+POSES = np.array([[1.5, -2, 90], [0.25, np.nan, -45.5]])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    path = tmp_path / "mes vues é"
+    path.mkdir()
+    for name, grey in ("img9.png", 51), ("img10.png", 102):
+        Image.new("L", (40, 10), grey).save(path / name)
+    return path
+
+
+def with_table(folder, text):
+    (folder / "poses.csv").write_bytes(text.encode())
+    return folder
+
+
+@pytest.mark.parametrize("shape", [(3, 70, 360), (2, 30, 30), (1, 5, 900)])
+def test_a_recording_comes_back_as_it_was_saved(tmp_path, shape):
+    rng = np.random.default_rng(0)
+    poses = rng.uniform(-170, 170, (shape[0], 3)) * [4e6, 1e-9, 1]
+    poses[0, 2] = np.nan
+    saved = lk.Recording(rng.random(shape), poses, np.arange(shape[0]) - 1)
+    lk.save_recording(saved, tmp_path)
+    loaded = lk.load_recording(tmp_path)
+    assert np.abs(loaded.panoramas - saved.panoramas).max() < 1e-5
+    np.testing.assert_array_equal(loaded.poses, saved.poses)
+    np.testing.assert_array_equal(loaded.modules, saved.modules)
+
+
+def test_an_interrupted_save_leaves_the_earlier_recording_whole(walk, tmp_path, monkeypatch):
+    lk.save_recording(walk[:3], tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    write = folder_module.write_png
+
+    def fail_late(path, *rest):
+        if "00002" in path.name:
+            raise KeyboardInterrupt
+        write(path, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folder_module, "write_png", fail_late)
+        lk.save_recording(walk[10:15], tmp_path)
+    assert np.abs(lk.load_recording(tmp_path).panoramas - walk.panoramas[:3]).max() < 1e-5
+    lk.save_recording(walk[5:7], tmp_path)
+    assert np.array_equal(lk.load_recording(tmp_path).poses, walk.poses[5:7])
+    assert len(list(tmp_path.glob("*.png"))) == 2
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_save_never_goes_over_the_users_own_images(walk, folder):
+    with pytest.raises(OSError, match="did not save"):
+        lk.save_recording(walk, folder)
+
+
+def test_a_newer_recording_is_refused(walk, tmp_path):
+    lk.save_recording(walk[:1], tmp_path)
+    (tmp_path / "labkit.json").write_text(json.dumps({"version": 2}))
+    with pytest.raises(ValueError, match="newer labkit"):
+        lk.load_recording(tmp_path)
+
+
+def test_a_recording_saved_in_version_1_still_opens():
+    loaded = lk.load_recording(Path(__file__).with_name("version-1") / "recording")
+    assert loaded.poses.tolist() == [[0.5, 1, 0], [1.5, 1, 90]]
+    assert np.abs(loaded.panoramas[0, 0] - np.linspace(0, 1, 12)).max() < 1e-5
+
+
+def test_images_of_every_usual_kind_read_in_natural_order(folder):
+    Image.new("RGBA", (40, 10), (153, 153, 153, 255)).save(folder / "img11.PNG")
+    Image.new("L", (40, 10), 204).convert("P").save(folder / "img12.png")
+    Image.fromarray(np.full((10, 40), 65535, np.uint16)).save(folder / "img13.png")
+    on_its_side = Image.Exif()
+    on_its_side[0x0112] = 6
+    Image.new("RGB", (10, 40)).save(folder / "IMG14.JPG", exif=on_its_side)
+    for litter in "._img9.png", "Thumbs.db":
+        (folder / litter).write_bytes(b"\0")
+    (folder / ".ipynb_checkpoints").mkdir()
+    loaded = lk.load_recording(folder)
+    assert loaded.panoramas.mean(axis=(1, 2)) == pytest.approx([0.2, 0.4, 0.6, 0.8, 1, 0], abs=1e-6)
+    assert np.isnan(loaded.poses).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ";").replace(".5", ",5").replace(".25", ",25"),
+        "My walk, day 2\n,,,\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("filename,x_m,y_m,heading_deg", 'File Name,"X (m)",Y_M,Heading [degrees]'),
+        "y_cm,note,X [mm],heading,filename\n−200,a,1500,90°,img9.png\nNA,,2.5E2,-45.5,./img10.png",
+    ],
+)
+def test_tables_as_people_save_them_read_like_a_clean_one(folder, text):
+    np.testing.assert_allclose(lk.load_recording(with_table(folder, text)).poses, POSES)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("1.5", "1,5", "line 2: 5 cells"),
+        ("1.5", '"1,500"', "line 2: '1,500'"),
+        ("1.5", "one", "line 2: 'one'"),
+        (",,-45.5", "", "line 3: 2 cells"),
+        ("heading_deg", "yaw", "unclear whether"),
+        ("x_m", "x_px", "unclear whether"),
+        ("filename", "picture", "no header row"),
+        ("img9", "img8", "img8.png is listed but missing"),
+        ("img9", "img10", "2 times"),
+        ("img9", "../img9", "leads out"),
+        ("img9", "..\\img9", "leads out"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_the_cause(folder, old, new, cause):
+    with pytest.raises((ValueError, OSError), match=cause):
+        lk.load_recording(with_table(folder, CLEAN.replace(old, new)))
+
+
+def test_nothing_in_a_folder_is_dropped_silently(folder):
+    (folder / "walk.csv").write_text(CLEAN)
+    with pytest.raises(ValueError, match=r"walk\.csv but no poses\.csv"):
+        lk.load_recording(folder)
+    with pytest.warns(UserWarning, match="img10.png"):
+        lk.load_recording(with_table(folder, CLEAN.partition("img10")[0]))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:50]), "img10.png is truncated"),
+        (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "img10.png is a Git LFS"),
+        (lambda path: Image.new("L", (44, 10)).save(path), "img10.png is 44 × 10"),
+        (lambda path: Image.new("1", (20_000, 4001)).save(path), "img10.png is over the limit"),
+    ],
+)
+def test_a_bad_image_is_named(folder, spoil, cause):
+    spoil(folder / "img10.png")
+    with pytest.raises((ValueError, OSError), match=cause):
+        lk.load_recording(folder)
+
+
+@pytest.mark.parametrize("size", [(64, 64), (192, 108), (128, 64)])
+def test_a_frame_that_may_be_a_raw_ring_is_never_taken_for_a_panorama(tmp_path, size):
+    Image.new("L", size).save(tmp_path / "frame.png")
+    with pytest.raises(ValueError, match="raw mirror ring"):
+        lk.load_recording(tmp_path)
+    assert lk.load_recording(tmp_path, "strip").panoramas.shape == (1, *size[::-1])
+
+
+def test_a_track_is_read_in_metres(tmp_path):
+    (path := tmp_path / "ant.csv").write_text("Ant 7\nX (cm);Y (cm)\n0;0\n150,5;-20\n")
+    assert lk.load_track(path) == pytest.approx(np.array([[0, 0], [1.505, -0.2]]))
+    path.write_text("x,y\n0,0\n1,\n")
+    with pytest.raises(ValueError, match="line 3"):
+        lk.load_track(path)
