@@ -32,7 +32,7 @@ class Lab:
             browser = chromium.launch(executable_path=find_browser(), args=_QUIET)
             stack.callback(browser.close)
             self.page = browser.new_page(viewport={"width": 1280, "height": 1000})
-            self.page.set_default_timeout(120_000)
+            self.page.set_default_timeout(60_000)
             self._stack = stack.pop_all()
         return self
 
@@ -41,13 +41,17 @@ class Lab:
 
     def open(self, name):
         """Open a notebook in a workspace of its own, with a running kernel."""
-        self.page.goto(f"{self.url}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
+        self.page.goto(
+            f"{self.url}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}"
+        )
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
         )
 
     def command(self, name, arguments=None):
-        self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments or {}])
+        self.page.evaluate(
+            "async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments or {}]
+        )
 
     def ask(self, expression):
         """The text that the notebook's kernel gives for a Python expression."""
@@ -75,7 +79,13 @@ class Lab:
             port = free.getsockname()[1]
         self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex(16)
         options = [
-            *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--log-level=ERROR"),
+            *(
+                "--no-browser",
+                "--allow-root",
+                "--ip=127.0.0.1",
+                f"--port={port}",
+                "--log-level=ERROR",
+            ),
             f"--IdentityProvider.token={self.token}",
             "--LabApp.expose_app_in_browser=True",
             "--LabApp.news_url=",
@@ -84,7 +94,9 @@ class Lab:
             f"--LabApp.user_settings_dir={self.folder / '.settings'}",
             f"--LabApp.workspaces_dir={self.folder / '.workspaces'}",
         ]
-        server = subprocess.Popen([self._python, "-m", "labkit", "lab", self.folder, *options], cwd=self.folder)
+        server = subprocess.Popen(
+            [self._python, "-m", "labkit", "lab", self.folder, *options], cwd=self.folder
+        )
         stack.callback(server.wait)
         stack.callback(server.terminate)
         for _ in range(600):

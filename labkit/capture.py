@@ -73,7 +73,9 @@ def grid_points(rig: Rig, spacing_m: float) -> Floats:
     return np.array([(x, y) for y in ys for x in xs if bounds.allows((x, y))])
 
 
-def _capture(rig: Rig, poses: Floats, modules: ArrayLike | None, folder: str | Path | None) -> Recording:
+def _capture(
+    rig: Rig, poses: Floats, modules: ArrayLike | None, folder: str | Path | None
+) -> Recording:
     targets = [Pose(*row) for row in poses]
     plan = Recording(np.zeros((len(poses), 1, 1)), poses, modules)  # checked before anything moves
     if folder is None and hasattr(rig, "travel_to"):

@@ -41,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
 
     def add(run: Callable[[Arguments], object], under: Any = commands) -> argparse.ArgumentParser:
         name = run.__name__.strip("_").replace("_", "-")
-        command: argparse.ArgumentParser = under.add_parser(name, help=run.__doc__, description=run.__doc__)
+        command: argparse.ArgumentParser = under.add_parser(
+            name, help=run.__doc__, description=run.__doc__
+        )
         command.set_defaults(run=run)
         return command
 
@@ -60,7 +62,9 @@ def _parser() -> argparse.ArgumentParser:
     results.add_argument("table", choices=["following", "localization", "published"])
     results.add_argument("--workers", type=int, default=thread_count())
     results.add_argument("--checkpoint", type=Path, help="a file to resume from")
-    rig = commands.add_parser("rig", help="Check a rig, or imitate one.").add_subparsers(required=True)
+    rig = commands.add_parser("rig", help="Check a rig, or imitate one.").add_subparsers(
+        required=True
+    )
     check = add(_check, rig)
     check.add_argument("profile", type=Path)
     check.add_argument("--move", action="store_true", help="also home, and move 5 cm")
@@ -74,7 +78,10 @@ def _lab(args: Arguments) -> None:
 
     course.init(args.folder)
     first = course.notebooks()[0].name
-    where = [f"--ServerApp.root_dir={args.folder.resolve()}", f"--LabApp.default_url=/lab/tree/{first}"]
+    where = [
+        f"--ServerApp.root_dir={args.folder.resolve()}",
+        f"--LabApp.default_url=/lab/tree/{first}",
+    ]
     LabApp.launch_instance([*where, *args.for_jupyter])
 
 
@@ -125,9 +132,18 @@ def _results(args: Arguments) -> None:
     from labkit.experiments.place_results import localization_table, published_table
     from labkit.experiments.route_results import following_table
 
-    tables = {"following": following_table, "localization": localization_table, "published": published_table}
-    for number, row in enumerate(tables[args.table](workers=args.workers, checkpoint=args.checkpoint)):
-        print(f"| {' | '.join(row)} |" + ("" if number else "\n" + "|---" * len(row) + "|"), flush=True)
+    tables = {
+        "following": following_table,
+        "localization": localization_table,
+        "published": published_table,
+    }
+    for number, row in enumerate(
+        tables[args.table](workers=args.workers, checkpoint=args.checkpoint)
+    ):
+        print(
+            f"| {' | '.join(row)} |" + ("" if number else "\n" + "|---" * len(row) + "|"),
+            flush=True,
+        )
 
 
 def _check(args: Arguments) -> bool:

@@ -7,7 +7,9 @@ from pathlib import Path
 from labkit.errors import FileError
 from labkit.io.files import replacing
 
-_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION$\n?", re.MULTILINE | re.DOTALL)
+_SOLUTION = re.compile(
+    r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION$\n?", re.MULTILINE | re.DOTALL
+)
 
 
 def shipped(name: str) -> Path:
@@ -26,7 +28,10 @@ def init(folder: str | Path, solutions: bool = False) -> list[Path]:
     if target.is_file():
         raise FileError(f"{target} is a file. Name a folder for the notebooks.")
     files = {target / each.name: handout(each, solutions).encode() for each in notebooks()}
-    files |= {target / "hardware" / each.name: each.read_bytes() for each in shipped("hardware").glob("*.*")}
+    files |= {
+        target / "hardware" / each.name: each.read_bytes()
+        for each in shipped("hardware").glob("*.*")
+    }
     for path, content in files.items():
         if not path.exists():
             with replacing(path) as file:
@@ -39,5 +44,7 @@ def handout(notebook: Path, solutions: bool) -> str:
     content = json.loads(notebook.read_text(encoding="utf-8"))
     replacement = r"\2" if solutions else r"\1return ...  # your code here\n"
     for cell in content["cells"]:
-        cell["source"] = _SOLUTION.sub(replacement, "".join(cell["source"])).splitlines(keepends=True)
+        cell["source"] = _SOLUTION.sub(replacement, "".join(cell["source"])).splitlines(
+            keepends=True
+        )
     return json.dumps(content, indent=1, ensure_ascii=False) + "\n"

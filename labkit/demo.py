@@ -19,7 +19,9 @@ def demo(folder: Path) -> Iterator[str]:
     runs = [attempt_route(world, corridor_m=0.2, left_m=m).run for m in (-0.2, -0.1, 0, 0.1, 0.2)]
     figure = Figure((10, 3.3), layout="constrained")
     ax = figure.subplot_mosaic("ab;ac", width_ratios=[1.1, 1])
-    plots.world(world, world.routes["main"], ax["a"]).set_title("Following a route from five starts")
+    plots.world(world, world.routes["main"], ax["a"]).set_title(
+        "Following a route from five starts"
+    )
     for run in runs:
         plots.run(run, ax["a"])
     plots.panorama(runs[0].views[0], ax["b"]).set_title("The view at one start, and its scan")

@@ -15,7 +15,13 @@ from labkit.kernels import thread_count
 
 Finding = tuple[str, str]  # "ok", "note" or "problem", and what to say
 _REINSTALL = "Install labkit again in a new environment (with start.py: delete .venv)."
-_EXTRAS = {"video": "cv2", "bags": "rosbags", "gantry": "serial", "ros": "roslibpy", "cluster": "distributed"}
+_EXTRAS = {
+    "video": "cv2",
+    "bags": "rosbags",
+    "gantry": "serial",
+    "ros": "roslibpy",
+    "cluster": "distributed",
+}
 
 
 def examine() -> Iterator[Finding]:
@@ -38,7 +44,16 @@ def compile_kernels() -> None:
 
 
 def _libraries() -> Iterator[Finding]:
-    for module in "ipyevents", "loky", "matplotlib.figure", "networkx", "pandas", "pooch", "skimage", "yaml":
+    for module in (
+        "ipyevents",
+        "loky",
+        "matplotlib.figure",
+        "networkx",
+        "pandas",
+        "pooch",
+        "skimage",
+        "yaml",
+    ):
         importlib.import_module(module)
     yield "ok", "The libraries load."
     opencvs = {each.name for each in distributions() if (each.name or "").startswith("opencv")}
@@ -63,7 +78,10 @@ def _kernels() -> Iterator[Finding]:
     began_s = time.monotonic()
     compile_kernels()
     took_s = time.monotonic() - began_s
-    yield "ok", f"The kernels are compiled ({took_s:.1f} s), and use up to {thread_count()} threads."
+    yield (
+        "ok",
+        f"The kernels are compiled ({took_s:.1f} s), and use up to {thread_count()} threads.",
+    )
 
 
 def _files() -> Iterator[Finding]:

@@ -30,7 +30,11 @@ class DeviceError(OSError):
 
 def check_range(name: str, value: object, low: float, high: float = math.inf) -> None:
     """Refuse anything but a finite number from `low` to `high`, both included."""
-    if not (isinstance(value, (float, int, Real)) and math.isfinite(value) and low <= float(value) <= high):
+    if not (
+        isinstance(value, (float, int, Real))
+        and math.isfinite(value)
+        and low <= float(value) <= high
+    ):
         allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a number {allowed}, not {value!r}.")
 

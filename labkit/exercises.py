@@ -18,14 +18,26 @@ _QUARTERS, _VOTES, _LABELS = np.full(4, 0.25), a([1, 1, -1, 1]), a([1, 1, -1, -1
 CASES: dict[str, list[Case]] = {
     "difference": [
         ((a([[0.0, 1]]), a([[1.0, 0]])), 1, "Square before you average, or errors cancel."),
-        ((a([[0.0, 0]]), a([[0.5, 0.1]])), 0.13, "Take the mean of the squares: (0.25 + 0.01) / 2."),
+        (
+            (a([[0.0, 0]]), a([[0.5, 0.1]])),
+            0.13,
+            "Take the mean of the squares: (0.25 + 0.01) / 2.",
+        ),
     ],
     "best_turn": [
-        ((a([-10, 0, 10]), a([0.1, 0.2, 0.9])), 10, "Return the offset, not its index; high is familiar."),
+        (
+            (a([-10, 0, 10]), a([0.1, 0.2, 0.9])),
+            10,
+            "Return the offset, not its index; high is familiar.",
+        ),
         ((a([-20, 0, 20]), a([-1.0, -2, -3])), -20, "Scores may all be negative: use np.argmax."),
     ],
     "turn_left": [
-        ((a([[1, 2, 3, 4]]), 90), [[4, 1, 2, 3]], "Four columns are 90° each, and a left turn rolls right."),
+        (
+            (a([[1, 2, 3, 4]]), 90),
+            [[4, 1, 2, 3]],
+            "Four columns are 90° each, and a left turn rolls right.",
+        ),
         ((_IMAGE, 180), [[4, 8, 1, 2], [9, 7, 3, 5]], "Roll each row by itself, with axis=1."),
     ],
     "column_direction": [
@@ -35,10 +47,18 @@ CASES: dict[str, list[Case]] = {
     "two_rectangles": [
         ((_IMAGE, 0, 0, 1, 1), -1, "Subtract the right cell from the left one."),
         ((_IMAGE, 0, 0, 2, 2), -4.25, "Use each cell's mean, not its sum."),
-        ((_IMAGE, 1, 1, 1, 1), -4, "Rows come first: image[top : top + height, left : left + width]."),
+        (
+            (_IMAGE, 1, 1, 1, 1),
+            -4,
+            "Rows come first: image[top : top + height, left : left + width].",
+        ),
     ],
     "integral_image": [
-        ((_IMAGE,), [[1, 3, 7, 15], [4, 11, 24, 39]], "Take a running sum down, and then one across."),
+        (
+            (_IMAGE,),
+            [[1, 3, 7, 15], [4, 11, 24, 39]],
+            "Take a running sum down, and then one across.",
+        ),
     ],
     "stump": [
         ((a([1.0, 3]), 2, 1), [-1, 1], "Vote +1 above the threshold and -1, not 0, elsewhere."),
@@ -57,7 +77,11 @@ CASES: dict[str, list[Case]] = {
         ),
     ],
     "steer": [
-        ((a([-10, 0, 10]), a([0.0, 1, 3])), 7.5, "Weight each offset by its score; divide by their sum."),
+        (
+            (a([-10, 0, 10]), a([0.0, 1, 3])),
+            7.5,
+            "Weight each offset by its score; divide by their sum.",
+        ),
         ((a([-10, 0, 10]), a([-5.0, 1, 1])), 5, "Leave out directions whose score is negative."),
         ((a([-10, 0, 10]), a([-1.0, -2, -1])), None, "With no positive score, return None."),
     ],
@@ -66,22 +90,38 @@ CASES: dict[str, list[Case]] = {
         ((a([160, -140]),), -170, "Average the sines and cosines, not the angles."),
     ],
     "skyline": [
-        ((a([[1, 1, 0], [1, 0, 0], [1, 0, 0.2]]),), [0, 2, 3], "Count the dark pixels down each column."),
+        (
+            (a([[1, 1, 0], [1, 0, 0], [1, 0, 0.2]]),),
+            [0, 2, 3],
+            "Count the dark pixels down each column.",
+        ),
     ],
     "strays": [
         ((a([0.1, 0.3, 0.1]), 0.2), 1, "Count distances over the limit."),
-        ((a([0.3, 0.4, 0.1, 0.5]), 0.2), 2, "Count each time it leaves, not each step that it is away."),
+        (
+            (a([0.3, 0.4, 0.1, 0.5]), 0.2),
+            2,
+            "Count each time it leaves, not each step that it is away.",
+        ),
     ],
     "cut_sector": [
         ((_IMAGE, 1, 2), [[2, 4], [5, 9]], "Keep every row, and `width` columns from `start`."),
-        ((_IMAGE, 3, 2), [[8, 1], [7, 3]], "A panorama wraps round: take the columns modulo its width."),
+        (
+            (_IMAGE, 3, 2),
+            [[8, 1], [7, 3]],
+            "A panorama wraps round: take the columns modulo its width.",
+        ),
     ],
     "unit_norm": [
         ((a([[3.0, 4]]),), [0.6, 0.8], "Flatten, then divide by the length, not by the sum."),
     ],
     "bayes_update": [
         ((a([0.5, 0.5]), a([0.3, 0.1])), [0.75, 0.25], "Multiply, then divide by the sum."),
-        ((a([[0.1, 0.4], [0.5, 0]]), a([[1.0, 1], [1, 9]])), [[0.1, 0.4], [0.5, 0]], "Use the prior, and normalise over the whole table."),
+        (
+            (a([[0.1, 0.4], [0.5, 0]]), a([[1.0, 1], [1, 9]])),
+            [[0.1, 0.4], [0.5, 0]],
+            "Use the prior, and normalise over the whole table.",
+        ),
     ],
     "place_probabilities": [
         ((a([[0.1, 0.2, 0.3], [0.4, 0, 0]]),), [0.6, 0.4], "Rows are places. Sum along each row."),
@@ -91,8 +131,16 @@ CASES: dict[str, list[Case]] = {
         ((a([0.0, 11]), 0.1), [0.1, 10], "The ratio gets the weight 1 − hidden."),
     ],
     "predict": [
-        ((a([0.0, 0, 1, 0, 0]),), [0, 0.25, 0.5, 0.25, 0], "Half stays, and a quarter goes each way."),
-        ((a([1.0, 0, 0, 0]),), [0.5, 0.25, 0, 0.25], "The corridor is a loop: np.roll wraps round."),
+        (
+            (a([0.0, 0, 1, 0, 0]),),
+            [0, 0.25, 0.5, 0.25, 0],
+            "Half stays, and a quarter goes each way.",
+        ),
+        (
+            (a([1.0, 0, 0, 0]),),
+            [0.5, 0.25, 0, 0.25],
+            "The corridor is a loop: np.roll wraps round.",
+        ),
     ],
     "from_compass": [
         ((0,), 90, "North is +y, which is 90° anticlockwise from +x."),

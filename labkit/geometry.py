@@ -159,7 +159,9 @@ class Rectangle:
         sides = (self.x_min_m, self.x_max_m), (self.y_min_m, self.y_max_m)
         for start, end, (low, high) in zip(start_m, end_m, sides, strict=True):
             if start != end:
-                first, last = sorted(((low - start) / (end - start), (high - start) / (end - start)))
+                first, last = sorted(
+                    ((low - start) / (end - start), (high - start) / (end - start))
+                )
                 enter, leave = max(enter, first), min(leave, last)
         return enter <= leave
 

@@ -14,7 +14,9 @@ from labkit.panorama import resize, turn_between
 
 
 def test_the_seville_skyline_matches_the_authors_own_view(seville):
-    theirs = loadmat(lk.datasets.fetch("seville") / "data/Seville2009_world/test_img.mat")["test_img"]
+    theirs = loadmat(lk.datasets.fetch("seville") / "data/Seville2009_world/test_img.mat")[
+        "test_img"
+    ]
     their_skyline = (theirs[..., 2] <= 200).sum(axis=0)
     solid = seville.view(lk.Pose(6.30, 8.45, -1.3)) < 1
     ours = resize(solid, (19, 90)).sum(axis=0)[8:-8]
@@ -36,8 +38,12 @@ def test_woodland_headings_turn_as_its_images_do(woodland):
 @pytest.fixture
 def mirror(seville, tmp_path, monkeypatch):
     """A loopback copy of the source, and an empty cache."""
-    served = shutil.copytree(lk.datasets.fetch("seville"), tmp_path / "served", copy_function=shutil.copyfile)
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    served = shutil.copytree(
+        lk.datasets.fetch("seville"), tmp_path / "served", copy_function=shutil.copyfile
+    )
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)
+    )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.setitem(download.SOURCES, "seville", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(pooch, "os_cache", lambda _: tmp_path / "cache")

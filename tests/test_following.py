@@ -71,11 +71,18 @@ def test_an_interrupted_capture_resumes_where_it_stopped(arena, route, walk, tmp
 
 @pytest.mark.parametrize(
     ("turn_deg", "heading_deg", "ended", "steps"),
-    [(0, 0, "goal", 7), (None, 0, "lost", 3), (90, 0, "step limit", 24), (0, 90, "out of bounds", 20)],
+    [
+        (0, 0, "goal", 7),
+        (None, 0, "lost", 3),
+        (90, 0, "step limit", 24),
+        (0, 90, "out of bounds", 20),
+    ],
 )
 def test_a_run_says_why_it_ended(turn_deg, heading_deg, ended, steps):
     start = lk.Pose(0, 0, heading_deg)
-    run = lk.follow(lk.SimulatedRig(FIELD), Fixed(turn_deg), LINE, step_m=0.25, goal_m=0.3, start=start)
+    run = lk.follow(
+        lk.SimulatedRig(FIELD), Fixed(turn_deg), LINE, step_m=0.25, goal_m=0.3, start=start
+    )
     assert (run.ended, len(run.poses) - 1) == (ended, steps)
 
 
@@ -106,7 +113,9 @@ def test_the_search_rejoins_a_route_that_is_familiar_only_nearby():
     assert lk.follow(rig, model, LINE, start=start, search=True).arrived
 
 
-@pytest.mark.parametrize("spoil", [{"motor_noise_deg": 10}, {"sensor_noise": 0.2}, {"occlusion": 0.2}])
+@pytest.mark.parametrize(
+    "spoil", [{"motor_noise_deg": 10}, {"sensor_noise": 0.2}, {"occlusion": 0.2}]
+)
 def test_noise_changes_a_run_and_a_seed_repeats_it(arena, route, paper_model, spoil):
     def path(**options):
         return lk.follow(lk.SimulatedRig(arena), paper_model, route, max_steps=8, **options).poses

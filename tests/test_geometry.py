@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from labkit.geometry import Bounds, Polyline, Pose, Rectangle, travel_headings_deg, wrap_deg, yaw_deg
+from labkit.geometry import (
+    Bounds,
+    Polyline,
+    Pose,
+    Rectangle,
+    travel_headings_deg,
+    wrap_deg,
+    yaw_deg,
+)
 
 
 def test_angles_wrap_into_a_half_open_range():

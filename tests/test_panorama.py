@@ -76,7 +76,9 @@ def test_figures_walk_a_little_each_frame():
 def test_noise_and_light_have_the_stated_size():
     grey = np.full((100, 360), 0.5)
     assert corrupt.add_noise(grey, 0.05).std() == pytest.approx(0.05, rel=0.02)
-    assert corrupt.relight(grey, gain=1.5, shade=0.5)[0, [180, 0]] == pytest.approx([0.75, 0.375], abs=1e-3)
+    assert corrupt.relight(grey, gain=1.5, shade=0.5)[0, [180, 0]] == pytest.approx(
+        [0.75, 0.375], abs=1e-3
+    )
 
 
 def test_importing_labkit_loads_no_plotting_widget_or_device_library():

@@ -84,7 +84,12 @@ class Camera:
         cv2, settings = self._cv2, self.settings
         if isinstance(settings.source, str) and "://" in settings.source:
             wait_ms = int(1000 * settings.timeout_s)
-            limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, wait_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, wait_ms]
+            limits = [
+                cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+                wait_ms,
+                cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+                wait_ms,
+            ]
             capture = cv2.VideoCapture(settings.source, cv2.CAP_FFMPEG, limits)
         else:
             capture = cv2.VideoCapture(settings.source)

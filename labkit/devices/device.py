@@ -89,7 +89,9 @@ class Device(ABC):
     @abstractmethod
     def _disconnect(self) -> None: ...
 
-    def _refuse_unless_allowed(self, start_m: tuple[float, float], end_m: tuple[float, float]) -> None:
+    def _refuse_unless_allowed(
+        self, start_m: tuple[float, float], end_m: tuple[float, float]
+    ) -> None:
         place = f"({end_m[0]:.3f}, {end_m[1]:.3f}) m"
         if not self.bounds.workspace.contains(*end_m):
             raise InputError(f"{place} is outside the workspace, so the move was not sent.")

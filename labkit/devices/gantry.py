@@ -77,7 +77,9 @@ class Gantry(Device):
 
     def position_m(self) -> tuple[float, float]:
         if not self.homed:
-            raise DeviceError("The gantry does not know where it is. Clear its way and call home().")
+            raise DeviceError(
+                "The gantry does not know where it is. Clear its way and call home()."
+            )
         status = self._grbl.status()
         if status.state != "Idle":
             raise DeviceError(f"GRBL is in state {status.state}, not Idle. Check it, and home it.")

@@ -30,7 +30,9 @@ def open_rig(profile: str | Path) -> Gantry | RosRobot | HandCarried:
     gantry = build(GantrySettings, tables, "gantry", path) if "gantry" in tables else None
     camera = Camera(build(CameraSettings, tables, "camera", path), lens)
     try:
-        return HandCarried(hand, bounds, camera) if gantry is None else Gantry(gantry, bounds, camera)
+        return (
+            HandCarried(hand, bounds, camera) if gantry is None else Gantry(gantry, bounds, camera)
+        )
     except BaseException:
         camera.close()
         raise
@@ -44,7 +46,9 @@ def check_rig(profile: str | Path, move: bool = False) -> list[str]:
             if isinstance(rig, Gantry):
                 problems += rig.problems()
             if isinstance(rig, RosRobot) and not rig.bounds.allows(rig.odometry().xy_m):
-                problems.append(f"The robot is at {rig.odometry()}, out of bounds. Carry it inside.")
+                problems.append(
+                    f"The robot is at {rig.odometry()}, out of bounds. Carry it inside."
+                )
             if is_blank(rig.grab()):
                 problems.append("The camera's view is blank. Check the lens cap and [lens].")
             if move and not problems:

@@ -18,7 +18,9 @@ class _Covered(Bounds):
     tree: Any
     reach_m: float
 
-    def allows(self, start_m: tuple[float, float], end_m: tuple[float, float] | None = None) -> bool:
+    def allows(
+        self, start_m: tuple[float, float], end_m: tuple[float, float] | None = None
+    ) -> bool:
         return bool(self.tree.query([start_m, end_m or start_m])[0].max() <= self.reach_m)
 
 
@@ -30,7 +32,9 @@ class GridRig:
 
         points_m = np.unique(recording.poses[:, :2], axis=0)
         if not np.isfinite(recording.poses).all() or len(points_m) < 2:
-            raise InputError("A GridRig needs views of several places, with positions and headings.")
+            raise InputError(
+                "A GridRig needs views of several places, with positions and headings."
+            )
         self.recording = recording
         # A little over half a cell's diagonal, allowing for rows further apart than columns.
         gaps_m = KDTree(points_m).query(points_m, k=[2, min(4, len(points_m))])[0]

@@ -117,7 +117,9 @@ class RosRobot(Device):
         lane = Rectangle.around(np.array([start.xy_m, pose.xy_m]), _DRIFT_M)
 
         def approach(now: Pose) -> tuple[float, float] | None:
-            if not lane.contains(*now.xy_m) or any(z.contains(*now.xy_m) for z in self.bounds.keep_out):
+            if not lane.contains(*now.xy_m) or any(
+                z.contains(*now.xy_m) for z in self.bounds.keep_out
+            ):
                 raise DeviceError(f"The robot drifted off its line, to {now}, and was halted.")
             gap_m = math.dist(now.xy_m, pose.xy_m)
             bearing = math.degrees(math.atan2(pose.y_m - now.y_m, pose.x_m - now.x_m))
@@ -135,7 +137,9 @@ class RosRobot(Device):
         self._send(0.0, 0.0)
         self._heading_deg = pose.heading_deg
 
-    def _drive(self, remaining: Callable[[Pose], tuple[float, float] | None], needs_s: float) -> None:
+    def _drive(
+        self, remaining: Callable[[Pose], tuple[float, float] | None], needs_s: float
+    ) -> None:
         settings = self.settings
         still, still_since_s = self.odometry(), time.monotonic()
         for _ in self._waiting(2 * needs_s + settings.timeout_s, "The robot does not arrive"):

@@ -51,7 +51,9 @@ class Bridge:
     def close(self) -> None:
         self._lost.set()
         with suppress(self._roslibpy.core.RosTimeoutError):
-            self._ros.close(timeout=1)  # not terminate(), after which this process could not connect
+            self._ros.close(
+                timeout=1
+            )  # not terminate(), after which this process could not connect
 
     def _topic(self, topic: str, kind: str, **queue: int) -> Any:
         return self._roslibpy.Topic(self._ros, topic, kind, reconnect_on_close=False, **queue)

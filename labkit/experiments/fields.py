@@ -64,7 +64,9 @@ def heading_field(
         travel(rig, pose)
         getattr(model, "reset", lambda: None)()
         looked = scan(model, rig.grab(), scan_deg)
-        heading_deg = np.nan if looked.turn_deg is None else pose.turned(looked.turn_deg).heading_deg
+        heading_deg = (
+            np.nan if looked.turn_deg is None else pose.turned(looked.turn_deg).heading_deg
+        )
         rows.append((*pose.xy_m, heading_deg, looked.confidence, pose.heading_deg))
     table = np.array(rows)
     return HeadingField(table[:, :2], *table[:, 2:].T)

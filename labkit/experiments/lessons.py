@@ -91,7 +91,12 @@ def boosting_history(
 
     stumps = boost.fit(values, examples.labels, rounds, update=watched)
     margins = [stumps.first(k + 1).margin(values) for k in range(len(stumps))]
-    return PaperModel(eye, pool, stumps), examples.labels * 1.0, np.array(weights), np.array(margins)
+    return (
+        PaperModel(eye, pool, stumps),
+        examples.labels * 1.0,
+        np.array(weights),
+        np.array(margins),
+    )
 
 
 def race(world: Setting, route: str, methods: Sequence[Method], **settings: Any) -> list[Attempt]:
@@ -102,14 +107,18 @@ def compare(scene: Scene, methods: Sequence[MapMethod], **settings: Any) -> list
     return [sight(scene, method, **settings) for method in methods]
 
 
-def inspect_sector(recording: Recording, place: int, sector: int, dimensions: int) -> tuple[Image, Image, Floats]:
+def inspect_sector(
+    recording: Recording, place: int, sector: int, dimensions: int
+) -> tuple[Image, Image, Floats]:
     """A sector, its likeness rebuilt from so many dimensions, and every place's curve in its module."""
     atlas = _wide_map(recording)
     module = atlas.topology.modules[place]
     space = replace(atlas.spaces[module], axes=atlas.spaces[module].axes[:dimensions])
     vector = sector_vectors(recording.panoramas[place], atlas.rows)[sector]
     rebuilt = space.restore(space.project(vector)).astype(np.float32)
-    curves = np.where((atlas.topology.modules == module)[:, None, None], atlas.points[..., :2], np.nan)
+    curves = np.where(
+        (atlas.topology.modules == module)[:, None, None], atlas.points[..., :2], np.nan
+    )
     return vector.reshape(atlas.rows, -1), rebuilt.reshape(atlas.rows, -1), curves
 
 
@@ -144,7 +153,9 @@ def fusion_steps(
         return seen, np.exp(fusion.fuse(logs, range(len(logs))))
     beliefs = [np.full(logs[0].shape, 1 / logs[0].size)]
     for aligned in fusion.aligned(logs):
-        beliefs.append(update(beliefs[-1].copy(), np.exp(np.maximum(aligned - aligned.max(), -600))))
+        beliefs.append(
+            update(beliefs[-1].copy(), np.exp(np.maximum(aligned - aligned.max(), -600)))
+        )
     return seen, np.array(beliefs[1:])
 
 

@@ -30,11 +30,20 @@ def localization_table(**how: Any) -> Iterator[Row]:
         return name, *(f"{means[level]:.{digits}f}" if level in means else "" for level in levels)
 
     def woodland(occlusion: list[float], **settings: Any) -> Sweep:
-        return sweep(place_trial, scene="woodland", seed=_SEEDS, occlusion=occlusion, **settings, **how)
+        return sweep(
+            place_trial, scene="woodland", seed=_SEEDS, occlusion=occlusion, **settings, **how
+        )
 
     block = woodland(levels)
     yield row("One block: right", block)
-    for score in "recall@5", "recall@10", "area", "recall at full precision", "calibration error", "known":
+    for score in (
+        "recall@5",
+        "recall@10",
+        "area",
+        "recall at full precision",
+        "calibration error",
+        "known",
+    ):
         yield row(f"One block: {score}", block, score)
     for method in "paper", "sector", "global", "pixels":
         yield row(f"One block: right, `{method}`", woodland(_LEVELS, method=method))
@@ -44,7 +53,9 @@ def localization_table(**how: Any) -> Iterator[Row]:
     yield row("Figures: right", woodland([0.5, 0.9], occluder="figures"))
     yield row("Light at 60%, one side shaded: right", woodland([0.0, 0.5], gain=0.6, shade=0.4))
     walks = sweep(_filter_trial, seed=_SEEDS, occlusion=[0.8, 0.9], **how)
-    yield from (row(f"Filter, {name}", walks, name) for name in ("jumping", "fixed", "fixed, odometry"))
+    yield from (
+        row(f"Filter, {name}", walks, name) for name in ("jumping", "fixed", "fixed, odometry")
+    )
     details = sweep(_details_trial, seed=_SEEDS, occlusion=[0.5], **how)
     yield row("Columns masked rightly", details, "mask")
     yield row("Median rotation error, °", details, "rotation", 1)
@@ -52,9 +63,15 @@ def localization_table(**how: Any) -> Iterator[Row]:
     for name in "foreign pictures", "blanks", "last quarter":
         yield row(f"Refused: {name}", refusals, name)
     indoors = sweep(place_trial, scene="hallway", seed=_SEEDS, occlusion=_LEVELS, **how)
-    yield from (row(f"Hallway: {score}", indoors, score) for score in ("right", "calibration error"))
+    yield from (
+        row(f"Hallway: {score}", indoors, score) for score in ("right", "calibration error")
+    )
     extras = sweep(_hallway_trial, seed=_SEEDS, occlusion=[0.0], **how)
-    for name in "right among eight people", "median error of place, m", "median error of position, m":
+    for name in (
+        "right among eight people",
+        "median error of place, m",
+        "median error of position, m",
+    ):
         yield row(f"Hallway: {name}", extras, name)
 
 
@@ -76,8 +93,14 @@ def published_table(**how: Any) -> Iterator[Row]:
     }
     for name, result in experiments.items():
         summary = result.summary()
-        method = summary["method"] if "method" in summary else "sectors=" + summary["sectors"].astype(str)
-        for (scene, label), means in summary["mean"].groupby([summary["scene"], method], sort=False):  # type: ignore[misc]
+        method = (
+            summary["method"]
+            if "method" in summary
+            else "sectors=" + summary["sectors"].astype(str)
+        )
+        for (scene, label), means in summary["mean"].groupby(
+            [summary["scene"], method], sort=False
+        ):  # type: ignore[misc]
             yield name, str(scene), str(label), ", ".join(f"{mean:.2f}" for mean in means)
 
 
@@ -96,7 +119,9 @@ def _details_trial(seed: int, occlusion: float) -> dict[str, float]:
     for query, turn_deg in enumerate(rng.uniform(-180, 180, len(scene.queries))):
         cover = int(rng.integers(2**31))
         seen = sight(scene, query=query, occlusion=occlusion, rotation_deg=turn_deg, seed=cover)
-        rows.append((place_scores.mask_agreement(seen), place_scores.rotation_error_deg(seen, turn_deg)))
+        rows.append(
+            (place_scores.mask_agreement(seen), place_scores.rotation_error_deg(seen, turn_deg))
+        )
     masks, errors_deg = np.transpose(rows)
     return {"mask": masks.mean(), "rotation": np.median(errors_deg)}
 
@@ -107,10 +132,16 @@ def _refusal_trial(seed: int, occlusion: float) -> dict[str, float]:
     shape = scene.stored.panoramas[0].shape
     foreign = [corrupt.collage(shape, 100 * seed + k) for k in range(24)]
     foreign += [corrupt.photograph(k) for k in range(8)]
-    blanks = [corrupt.add_noise(np.full(shape, g), s, seed) for g in (0, 0.1, 0.5, 1) for s in (0, 0.02)]
+    blanks = [
+        corrupt.add_noise(np.full(shape, g), s, seed) for g in (0, 0.1, 0.5, 1) for s in (0, 0.02)
+    ]
     gaps_m = np.linalg.norm(scene.queries.poses[:, None, :2] - scene.stored.poses[:, :2], axis=2)
     beyond = scene.queries.panoramas[gaps_m.argmin(axis=1) >= 0.75 * len(scene.stored)]
-    cases = {"foreign pictures": (atlas, foreign), "blanks": (atlas, blanks), "last quarter": (half, beyond)}
+    cases = {
+        "foreign pictures": (atlas, foreign),
+        "blanks": (atlas, blanks),
+        "last quarter": (half, beyond),
+    }
     return {
         name: float(np.mean([not localizer.locate(view).known for view in views]))
         for name, (localizer, views) in cases.items()
@@ -124,5 +155,7 @@ def _hallway_trial(seed: int, occlusion: float) -> dict[str, float]:
     return {
         "right among eight people": float(np.mean([each.right for each in crowded])),
         "median error of place, m": float(np.median([each.error_m for each in seen])),
-        "median error of position, m": float(np.median(np.hypot(*(positions_m - scene.queries.poses[:, :2]).T))),
+        "median error of position, m": float(
+            np.median(np.hypot(*(positions_m - scene.queries.poses[:, :2]).T))
+        ),
     }

@@ -19,11 +19,16 @@ from labkit.worlds import hallway
 def scores(sightings: Sequence[Sighting]) -> dict[str, float]:
     """An answer is right within 0.5 m. Recall@n counts a right place among the n likeliest."""
     precision, recall = precision_recall(sightings)
-    ranked = [each.gaps_m[np.argsort(-each.belief.probabilities, kind="stable")] for each in sightings]
+    ranked = [
+        each.gaps_m[np.argsort(-each.belief.probabilities, kind="stable")] for each in sightings
+    ]
     bins = reliability(sightings)
     return {
         "right": float(np.mean([each.right for each in sightings])),
-        **{f"recall@{n}": float(np.mean([(r[:n] <= NEAR_M).any() for r in ranked])) for n in (1, 5, 10)},
+        **{
+            f"recall@{n}": float(np.mean([(r[:n] <= NEAR_M).any() for r in ranked]))
+            for n in (1, 5, 10)
+        },
         "area": float(np.diff(recall, prepend=0) @ precision),
         "recall at full precision": float(recall[precision == 1].max(initial=0)),
         "calibration error": float(np.average(abs(bins.right - bins.confidence), weights=bins.n)),
@@ -95,5 +100,7 @@ def _marks(sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
     if not sightings or any(np.isnan(each.error_m) for each in sightings):
         raise InputError("Scores need at least one query, and positions for queries and places.")
     beliefs = [each.belief for each in sightings]
-    confidence = [b.probabilities[b.place] if b.confidence is None else b.confidence for b in beliefs]
+    confidence = [
+        b.probabilities[b.place] if b.confidence is None else b.confidence for b in beliefs
+    ]
     return np.array(confidence), np.array([each.right for each in sightings], dtype=float)

@@ -51,4 +51,6 @@ def replay(
 def heading_errors(model: Familiarity, training: Recording, repeat: Recording) -> Floats:
     """Degrees between the model's turn and the best pixel match, for every frame turned ±30°."""
     frames = track(range(len(repeat)), "Replaying")
-    return np.array([replay(model, training, repeat, k, t).error_deg for k in frames for t in (30, -30)])
+    return np.array(
+        [replay(model, training, repeat, k, t).error_deg for k in frames for t in (30, -30)]
+    )

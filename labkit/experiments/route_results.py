@@ -33,7 +33,9 @@ def following_table(**how: Any) -> Iterator[Row]:
     assert isinstance(seville, World)
     routes = list(seville.routes)
     yield "Test", "Method", "Result", "Size", "Scan"
-    means = sweep(_seville_trial, route=routes, corridor_m=[0.2, 0.0], **how).trials.groupby("corridor_m")
+    means = sweep(_seville_trial, route=routes, corridor_m=[0.2, 0.0], **how).trials.groupby(
+        "corridor_m"
+    )
     route_m = route_points(seville, routes[0])
     view = seville.view(Polyline(route_m).pose_at(1))
     for corridor_m, name in (0.2, "corridor"), (0.0, "one pass"):
@@ -41,7 +43,9 @@ def following_table(**how: Any) -> Iterator[Row]:
         for method in METHODS:
             model = learn(seville, route_m, method, 0.1, corridor_m)
             scan_s = min(timeit.repeat(partial(scan, model, view), number=1, repeat=30))
-            result = f"{mean[method + ' resets']:.2f} resets, {mean[method + ' unaided']:.1%} unaided"
+            result = (
+                f"{mean[method + ' resets']:.2f} resets, {mean[method + ' unaided']:.1%} unaided"
+            )
             size = f"{model_bytes(model) / 1e3:,.0f} kB"
             yield f"Seville, {name}", method, result, size, f"{1e3 * scan_s:.1f} ms"
     mean = means.get_group(0.2).mean(numeric_only=True)
@@ -72,7 +76,9 @@ def _seville_trial(route: str, corridor_m: float) -> dict[str, float]:
     for name, search in [("search", True), ("no search", False)] if corridor_m else []:
         options = {"start": path.pose_at(path.length_m / 4, 0.1), "search": search}
         runs = [
-            attempt_route(seville, route, spacing_m=0.1, corridor_m=0.2, left_m=left_m, **options).run  # type: ignore[arg-type]
+            attempt_route(
+                seville, route, spacing_m=0.1, corridor_m=0.2, left_m=left_m, **options
+            ).run  # type: ignore[arg-type]
             for left_m in (0.5, -0.5)
         ]
         results[name] = float(np.mean([run.arrived for run in runs]))

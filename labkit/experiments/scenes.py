@@ -33,7 +33,9 @@ def simulated_scene(world: World, seed: int = 0, *, walk: bool = False, people: 
     people: how many stand round each query, hiding the view as real objects do.
     """
     rng = np.random.default_rng([seed, 2])
-    stored = capture_grid(SimulatedRig(world), world.places if len(world.places) else None, world.modules)
+    stored = capture_grid(
+        SimulatedRig(world), world.places if len(world.places) else None, world.modules
+    )
     if walk:
         path = Polyline(next(iter(world.routes.values())))
         poses = [path.pose_at(along_m) for along_m in np.arange(0, path.length_m, 0.2)]
@@ -55,7 +57,9 @@ def woodland_scene(seed: int = 0, places: int = 41) -> Scene:
     training, repeat = _woodland("training"), _woodland("repeat")
     legs_m = np.linalg.norm(np.diff(training.poses[:, :2], axis=0), axis=1)
     along_m = np.append(0, legs_m.cumsum())
-    wanted_m = (np.arange(places) + np.random.default_rng([seed, 3]).random()) / places * along_m[-1]
+    wanted_m = (
+        (np.arange(places) + np.random.default_rng([seed, 3]).random()) / places * along_m[-1]
+    )
     return Scene(training[np.abs(along_m[:, None] - wanted_m).argmin(axis=0)], repeat)
 
 

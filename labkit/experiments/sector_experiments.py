@@ -17,7 +17,9 @@ def occlusion_trial(
     method: str, occlusion: float, scene: str | Scene = "hallway", seed: int = 0
 ) -> dict[str, float]:
     """Experiment 1: stored views covered by pictures."""
-    seen = sight_all(_against_itself(scene, seed), method, seed, occlusion=occlusion, rotation_deg=0)
+    seen = sight_all(
+        _against_itself(scene, seed), method, seed, occlusion=occlusion, rotation_deg=0
+    )
     return {"right": float(np.mean([each.belief.place == each.query for each in seen]))}
 
 

@@ -85,7 +85,9 @@ def sight(
     view = turn(scene.queries.panoramas[query], rotation_deg)
     if gain != 1 or shade:
         view = corrupt.relight(view, gain, shade=shade)
-    hidden = corrupt.occluder(view.shape, occlusion, occluder, seed=seed, frame=frame, centre_deg=centre_deg)
+    hidden = corrupt.occluder(
+        view.shape, occlusion, occluder, seed=seed, frame=frame, centre_deg=centre_deg
+    )
     hidden |= corrupt.dabs(view.shape, painted)
     if hidden.any():
         view = corrupt.cover(view, hidden, seed)
@@ -125,7 +127,11 @@ def track_walk(
     rng = np.random.default_rng([seed, 4])
     tracker = Tracker(map_of(scene.stored, method), topology=Topology.of(scene.stored))
     count, mounted = len(scene.queries), _chance(rng)
-    order = list(range(count)) if carried_at is None else [*range(carried_at), *range(count - carried_at)]
+    order = (
+        list(range(count))
+        if carried_at is None
+        else [*range(carried_at), *range(count - carried_at)]
+    )
     sightings, reckoned_m = [], np.zeros(2)
     for frame, query in enumerate(track(order, "Tracking")):
         chance = mounted if fixed or settings.get("occluder") == "figures" else _chance(rng)
@@ -135,7 +141,9 @@ def track_walk(
             reckoned_m = reckoned_m + (here - before)[:2] * rng.normal(1, 0.1, 2)
             reading = Pose(*reckoned_m, here[2] + (chance | settings)["rotation_deg"])
         update = partial(tracker.update, odometry=reading)
-        sightings.append(sight(scene, method, query, frame=frame, tracker=update, **chance | settings))
+        sightings.append(
+            sight(scene, method, query, frame=frame, tracker=update, **chance | settings)
+        )
     return sightings
 
 

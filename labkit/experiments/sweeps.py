@@ -80,7 +80,7 @@ def sweep(
         if executor is None and workers > 1 and to_do:
             from loky import ProcessPoolExecutor  # it can send classes defined in a notebook
 
-            executor = ProcessPoolExecutor(workers, env=dict.fromkeys(THREAD_VARIABLES, "1"))
+            executor = ProcessPoolExecutor(workers, env=dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1"))
             stack.callback(executor.shutdown, kill_workers=True)
         finished = stack.enter_context(closing(_run(partial(trial, **fixed), to_do, executor)))
         for key, result in track(finished, "Sweeping", len(to_do)):

@@ -28,10 +28,14 @@ def open_bag(path: Path, image_topic: str | None, odometry_topic: str | None) ->
             raise InputError(f"{path} holds no images. Its topics are {sorted(bag.topics)}.")
         check_view_count(path, sum(each.msgcount for each in images))
         times_s = np.array([time_s for time_s, _ in _messages(bag, images)])
-        track = sorted((time_s, *_pose(each.pose.pose)) for time_s, each in _messages(bag, odometry))
+        track = sorted(
+            (time_s, *_pose(each.pose.pose)) for time_s, each in _messages(bag, odometry)
+        )
     poses = _interpolated(np.array(track), times_s) if track else np.full((len(times_s), 3), np.nan)
     if track and (unmatched := int(np.isnan(poses[:, 0]).sum())):
-        warnings.warn(f"{path}: {unmatched} images have no odometry near them in time.", stacklevel=3)
+        warnings.warn(
+            f"{path}: {unmatched} images have no odometry near them in time.", stacklevel=3
+        )
     return Source(path, _frames(path, images[0].topic), poses)
 
 

@@ -70,7 +70,12 @@ def export_bob(recording: Recording, path: str | Path, kind: str = "route") -> N
         raise FileError(f"{folder} is already in use. Choose a new folder.")
     _, rows, columns = recording.panoramas.shape
     camera = {"name": "labkit", "resolution": [columns, rows], "isPanoramic": 1}
-    metadata: dict[str, Any] = {"type": kind, "camera": camera, "needsUnwrapping": 0, "isGreyscale": 1}
+    metadata: dict[str, Any] = {
+        "type": kind,
+        "camera": camera,
+        "needsUnwrapping": 0,
+        "isGreyscale": 1,
+    }
     header = ["X [mm]", "Y [mm]", "Z [mm]", "Heading [degrees]", "Filename"]
     cells: list[list[int]] = [[]] * len(recording)
     if kind == "grid":
@@ -82,7 +87,9 @@ def export_bob(recording: Recording, path: str | Path, kind: str = "route") -> N
         for k, (x_m, y_m, heading_deg) in enumerate(track(recording.poses.tolist(), "Exporting")):
             name = f"image_{k:05}.png"
             write_png(draft / name, recording.panoramas[k], np.uint8)
-            lines.append(", ".join(map(str, [x_m * 1e3, y_m * 1e3, 0, heading_deg, name, *cells[k]])))
+            lines.append(
+                ", ".join(map(str, [x_m * 1e3, y_m * 1e3, 0, heading_deg, name, *cells[k]]))
+            )
         (draft / ENTRIES).write_text("\n".join(lines) + "\n")
         text = yaml.safe_dump({"metadata": metadata}, default_flow_style=None, sort_keys=False)
         (draft / _METADATA).write_text(f"%YAML:1.0\n---\n{text}")
@@ -129,7 +136,9 @@ def _frames(table: Table, metadata: dict[str, Any]) -> Frames:
     wanted = table.numbers("frame") if "frame" in table.headers else np.arange(len(table.rows))
     count = frame_count(video)
     if not (np.all(wanted % 1 == 0) and np.all(np.diff([0, *wanted, count - 1]) >= 0)):
-        raise InputError(f"{table.path}: Frame must rise, within the {count} frames of {video.name}.")
+        raise InputError(
+            f"{table.path}: Frame must rise, within the {count} frames of {video.name}."
+        )
     return video_frames(video, wanted.astype(int).tolist())
 
 

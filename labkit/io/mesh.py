@@ -34,11 +34,15 @@ def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **wo
                 x, y, z = map(float, rest.split()[:3])
                 vertices.append([x, y, z] if up == "z" else [x, -z, y])
             elif word == "f":
-                first, second, third, *rest_of_fan = (_index(c, len(vertices)) for c in rest.split())
+                first, second, third, *rest_of_fan = (
+                    _index(c, len(vertices)) for c in rest.split()
+                )
                 fan = pairwise([second, third, *rest_of_fan])
                 faces[name] += [([first, *edge], grey) for edge in fan]
         except ValueError:
-            raise InputError(f"{path}, line {line}: {word} {rest} is not a vertex or a face.") from None
+            raise InputError(
+                f"{path}, line {line}: {word} {rest} is not a vertex or a face."
+            ) from None
         if word in ("o", "g") and rest:
             name = rest
         elif word == "mtllib":

@@ -22,7 +22,9 @@ def read_profile(path: Path) -> Tables:
     for name, table in tables.items():
         if not isinstance(table, dict):
             raise InputError(f"{path}: {name} must stand under a heading, such as [camera].")
-    return {name.lower(): {k.lower(): v for k, v in table.items()} for name, table in tables.items()}
+    return {
+        name.lower(): {k.lower(): v for k, v in table.items()} for name, table in tables.items()
+    }
 
 
 def build(kind: type[T], tables: Tables, name: str, path: Path) -> T:
@@ -88,7 +90,9 @@ def _fits(value: Any, kind: Any) -> bool:
     if get_origin(kind) is tuple:
         if isinstance(value, list) and parts[-1] is Ellipsis:
             parts = parts[:1] * len(value)
-        return isinstance(value, list) and len(value) == len(parts) and all(map(_fits, value, parts))
+        return (
+            isinstance(value, list) and len(value) == len(parts) and all(map(_fits, value, parts))
+        )
     if parts:
         return any(_fits(value, part) for part in parts)
     return type(value) is kind or (kind is float and type(value) is int)

@@ -93,6 +93,8 @@ def _columns(source: Source, lens: Lens, shape: Shape) -> int:
         if 4 * len(source.poses) * lens.rows(shape, columns) * columns <= _COMFORTABLE_BYTES:
             break
     if columns < min(natural, 360):
-        message = f"{source.path} is long, so it is read at {columns} columns. Pass columns for more."
+        message = (
+            f"{source.path} is long, so it is read at {columns} columns. Pass columns for more."
+        )
         warnings.warn(message, stacklevel=4)
     return columns

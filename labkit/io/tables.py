@@ -82,7 +82,9 @@ def read_table(path: Path, one_of: Collection[str]) -> Table:
                 headers = [_reduced(cell) for cell in _split([line], separator)[0]]
                 alone = len(headers) == 1 and any(other in line for other in ",;\t|")
                 if not alone and set(headers) & set(one_of):
-                    return _body(path, headers, _split(lines[above + 1 :], separator), above, separator)
+                    return _body(
+                        path, headers, _split(lines[above + 1 :], separator), above, separator
+                    )
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from None
     raise InputError(
@@ -97,7 +99,9 @@ def load_track(path: str | Path) -> Floats:
     points = table.poses()[:, :2]
     for line, point in zip(table.rows, points, strict=True):
         if np.isnan(point).any():
-            raise InputError(f"{path}, line {line}: x or y is missing. Fill it in or remove the row.")
+            raise InputError(
+                f"{path}, line {line}: x or y is missing. Fill it in or remove the row."
+            )
     return Polyline(points, str(path)).points_m
 
 
@@ -110,7 +114,9 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def _body(path: Path, headers: list[str], rows: list[list[str]], above: int, separator: str) -> Table:
+def _body(
+    path: Path, headers: list[str], rows: list[list[str]], above: int, separator: str
+) -> Table:
     width = max(k for k, header in enumerate(headers, start=1) if header)
     kept = {}
     for line, row in enumerate(rows, start=above + 2):

@@ -27,7 +27,10 @@ def frame_count(path: Path) -> int:
     try:
         stated = capture.get(cv2.CAP_PROP_FRAME_COUNT)
         check_view_count(path, int(stated))
-        if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
+        if (
+            capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+            > MAX_PIXELS
+        ):
             raise InputError(f"{path} has frames over the limit of {MAX_PIXELS:,} pixels.")
         capture.set(cv2.CAP_PROP_FORMAT, -1)  # packets, undecoded
         count, last_s = 0, 0.0
@@ -39,7 +42,9 @@ def frame_count(path: Path) -> int:
     finally:
         capture.release()
     if count == 0 or reached < 0.98 * stated - 1:
-        raise FileError(f"{path} is truncated, damaged or not a video: {count} frames are readable.")
+        raise FileError(
+            f"{path} is truncated, damaged or not a video: {count} frames are readable."
+        )
     return count
 
 

@@ -32,7 +32,9 @@ def find_ring(frame: ArrayLike) -> MirrorRing:
     )
 
 
-def settle_handedness(ring: MirrorRing, before: ArrayLike, after_left_turn: ArrayLike) -> MirrorRing:
+def settle_handedness(
+    ring: MirrorRing, before: ArrayLike, after_left_turn: ArrayLike
+) -> MirrorRing:
     """Set `mirrored` from two frames, between which the camera turned left by 20° to 160°."""
     left_deg = turn_between(ring.unwrap(before), ring.unwrap(after_left_turn))
     if not 10 <= abs(left_deg) <= 170:
@@ -49,7 +51,7 @@ def _centre(image: Image) -> Floats:
 
     slopes = np.stack(np.gradient(gaussian_filter(image, 1.5)), axis=-1)
     strength = np.linalg.norm(slopes, axis=-1)
-    edges = strength > max(np.quantile(strength, 0.85), 1e-6)
+    edges = strength > max(np.quantile(strength, 0.93), 1e-6)
     reach = np.arange(-max(image.shape), max(image.shape), dtype=np.float32)[:, None, None]
     lines = (np.argwhere(edges) + reach * slopes[edges] / strength[edges, None]).round().astype(int)
     rows, columns = lines[((lines >= 0) & (lines < image.shape)).all(axis=-1)].T
@@ -60,7 +62,7 @@ def _centre(image: Image) -> Floats:
 
 def _radii(image: Image, centre: Floats) -> tuple[float, float]:
     """The ring is the stretch of radii with most detail, widened to the rim on either side."""
-    from scipy.ndimage import label, mean, sum_labels
+    from scipy.ndimage import label, mean, median, median_filter, sum_labels
 
     y, x = np.indices(image.shape) - centre[:, None, None]
     radius = np.hypot(y, x)
@@ -68,10 +70,11 @@ def _radii(image: Image, centre: Floats) -> tuple[float, float]:
     index = np.arange(min(rings.max(), round(0.75 * min(image.shape))))
     down, right = np.gradient(image)
     detail = mean(np.abs(down * x - right * y) / np.maximum(radius, 1), rings, index)
-    rim = np.abs(mean((down * y + right * x) / np.maximum(radius, 1), rings, index))
+    # A rim is a step in grey that goes all the way round. The median filter drops thin lines.
+    rim = np.abs(np.gradient(median_filter(median(image, rings, index), 9)))
     runs, count = label(detail > 0.3 * detail.max())
     busy = index[runs == 1 + sum_labels(detail, runs, np.arange(1, count + 1)).argmax()]
     slack = len(busy) // 10
-    inner = rim[: busy[0] + slack + 1] * np.linspace(0, 1, busy[0] + slack + 1) ** 4
+    inner = rim[: busy[0] + slack + 1] * np.linspace(0, 1, busy[0] + slack + 1)
     outer = busy[-1] - slack + rim[busy[-1] - slack :].argmax()
     return float(inner.argmax()), float(max(outer, inner.argmax() + 2))

@@ -75,7 +75,9 @@ class Equirectangular(Lens):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("The top of elevation_deg", self.elevation_deg[0], -89, 90)
-        check_range("The bottom of elevation_deg", self.elevation_deg[1], -90, self.elevation_deg[0])
+        check_range(
+            "The bottom of elevation_deg", self.elevation_deg[1], -90, self.elevation_deg[0]
+        )
 
     def rows(self, frame_shape: Shape, columns: int) -> int:
         return max(round(columns * (self.elevation_deg[0] - self.elevation_deg[1]) / 360), 1)

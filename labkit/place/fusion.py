@@ -76,6 +76,8 @@ def choose_sectors(log_likelihoods: Floats, count: int) -> list[int]:
     while len(chosen) < count:
         rest = [sector for sector in range(sectors) if sector not in chosen]
         # With every sector wanted there is nothing to choose.
-        best = 0 if count == sectors else most_telling(log_sum(logs[rest] + logs[chosen].sum(axis=0)))
+        best = (
+            0 if count == sectors else most_telling(log_sum(logs[rest] + logs[chosen].sum(axis=0)))
+        )
         chosen.append(rest[best])
     return chosen

@@ -46,5 +46,7 @@ def build_map(
         raise InputError("Every view in recording is blank. Check the lens cap and the exposure.")
     if modules is not None:
         check_count("modules", modules, 1, len(views))
-        views = Recording(views.panoramas, views.poses, np.arange(len(views)) * modules // len(views))
+        views = Recording(
+            views.panoramas, views.poses, np.arange(len(views)) * modules // len(views)
+        )
     return METHODS[method](views, **options)

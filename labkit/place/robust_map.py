@@ -97,7 +97,11 @@ class RobustMap:
         rows = np.concatenate([seen, np.ones_like(rest), rest], axis=3) / np.float32(alike)
         stride = 1 + 10 * (len(self.topology) // 25)  # some 500 cells stand for the whole map
         sample = np.concatenate(
-            [row @ m.table[..., ::stride].copy() for row, m in zip(rows, self.modules, strict=True)], 2
+            [
+                row @ m.table[..., ::stride].copy()
+                for row, m in zip(rows, self.modules, strict=True)
+            ],
+            2,
         )
         likeness = np.square(1 / np.square(sample)).mean(axis=2) + (1 + _STRANGE / _ALIKE) ** -4
         rows *= likeness[..., None] ** 0.25

@@ -112,7 +112,9 @@ def build_sector_map(
     topology, views = Topology.of(recording), recording.panoramas
     rows = min(views.shape[1], _MOST_ROWS)
     spaces = tuple(
-        Eigenspace.fit(np.vstack([sector_vectors(views[k], rows) for k in thinned(part)]), dimensions)
+        Eigenspace.fit(
+            np.vstack([sector_vectors(views[k], rows) for k in thinned(part)]), dimensions
+        )
         for part in topology.members()
     )
     points, scatter = [], []

@@ -37,7 +37,9 @@ class Tracker:
         check_range("carried", carried, 1e-12, 1)
         topology = topology or getattr(atlas, "topology", None)
         if topology is None:
-            raise InputError("This localizer has no topology; pass topology=Topology.of(recording).")
+            raise InputError(
+                "This localizer has no topology; pass topology=Topology.of(recording)."
+            )
         self.atlas, self.topology, self.carried = atlas, topology, carried
         step = step_m if topology.metric else 1.0
         self._wander, self._slip = _spreading(topology, step), _spreading(topology, _SLIP * step)
@@ -47,7 +49,9 @@ class Tracker:
         """Forget everything: every place is equally likely again."""
         self.probabilities: Floats = np.full(len(self.topology), 1 / len(self.topology))
         self._odometry: Pose | None = None
-        self._to_map: Floats = np.zeros(2)  # the turn from odometry's axes to the map's, as a vector
+        self._to_map: Floats = np.zeros(
+            2
+        )  # the turn from odometry's axes to the map's, as a vector
 
     def update(self, panorama: ArrayLike, odometry: Pose | None = None) -> Belief:
         """Take in the next view. `odometry` is the robot's own reckoning, from any origin."""
@@ -109,5 +113,7 @@ def _advance(topology: Topology, belief: Floats, direction: Floats, distance_m: 
     hops = min(math.ceil(distance_m / np.median(lengths_m)), 1000)
     for _ in range(hops):
         flow = belief[start] * shares * np.minimum(distance_m / hops / lengths_m, 1)
-        belief = belief + np.bincount(end, flow, len(belief)) - np.bincount(start, flow, len(belief))
+        belief = (
+            belief + np.bincount(end, flow, len(belief)) - np.bincount(start, flow, len(belief))
+        )
     return np.maximum(belief, 0)

@@ -69,13 +69,19 @@ def _nearest(topology: Topology, squares: Floats, image: Image) -> Belief:
 
 def build_pixel_map(recording: Recording) -> PixelMap:
     shape = min(recording.panoramas.shape[1], _MOST_ROWS), _COLUMNS
-    return PixelMap(Topology.of(recording), np.stack([resize(v, shape) for v in recording.panoramas]))
+    return PixelMap(
+        Topology.of(recording), np.stack([resize(v, shape) for v in recording.panoramas])
+    )
 
 
 def build_global_map(recording: Recording, *, dimensions: int = 10) -> GlobalMap:
     check_count("dimensions", dimensions, 1, 400)
     pixels = build_pixel_map(recording)
     topology, vectors = pixels.topology, unit_norm(pixels.views)
-    spaces = tuple(Eigenspace.fit(vectors[thinned(part)], dimensions) for part in topology.members())
-    points = [spaces[module].project(v) for module, v in zip(topology.modules, vectors, strict=True)]
+    spaces = tuple(
+        Eigenspace.fit(vectors[thinned(part)], dimensions) for part in topology.members()
+    )
+    points = [
+        spaces[module].project(v) for module, v in zip(topology.modules, vectors, strict=True)
+    ]
     return GlobalMap(topology, pixels.views[0].shape, spaces, np.array(points))

@@ -38,18 +38,28 @@ def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | N
     return _plan(ax)
 
 
-def poses(table: ArrayLike, ax: Axes | None = None, colour: str = BLUE, label: str = "views", size: float = 1) -> Axes:
+def poses(
+    table: ArrayLike,
+    ax: Axes | None = None,
+    colour: str = BLUE,
+    label: str = "views",
+    size: float = 1,
+) -> Axes:
     """An arrow for each row of x_m, y_m and heading_deg."""
     ax, (x_m, y_m, heading_deg) = axes(ax), np.reshape(table, (-1, 3)).T
     _arrows(ax, np.column_stack([x_m, y_m]), size * unit_vectors(heading_deg), colour, label, size)
     return _plan(ax)
 
 
-def run(result: Run, ax: Axes | None = None, colour: str | None = None, label: str | None = None) -> Axes:
+def run(
+    result: Run, ax: Axes | None = None, colour: str | None = None, label: str | None = None
+) -> Axes:
     """Blue if it arrived; red, ending in a cross, if not. Steps of a search are dotted orange."""
     ax = axes(ax)
     colour = colour or (BLUE if result.arrived else RED)
-    ax.plot(*result.path_m.T, color=colour, label=label or ("arrived" if result.arrived else "failed"))
+    ax.plot(
+        *result.path_m.T, color=colour, label=label or ("arrived" if result.arrived else "failed")
+    )
     ax.plot(*result.path_m[0], "o", color=colour, markersize=4)
     if not result.arrived:
         ax.plot(*result.path_m[-1], "x", color=colour, markersize=9, markeredgewidth=2)
@@ -91,14 +101,26 @@ def topology(graph: Topology, ax: Axes | None = None) -> Axes:
     return _plan(ax, graph.metric)
 
 
-def belief(result: Belief, graph: Topology, true_m: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
+def belief(
+    result: Belief, graph: Topology, true_m: ArrayLike | None = None, ax: Axes | None = None
+) -> Axes:
     """Over a `topology`: a disc as large as each place's probability, and a ring at the answer."""
     ax, points = axes(ax), layout(graph)
-    ax.scatter(*points.T, s=260 * result.probabilities, color=BLUE, alpha=0.7, linewidths=0, zorder=3)
+    ax.scatter(
+        *points.T, s=260 * result.probabilities, color=BLUE, alpha=0.7, linewidths=0, zorder=3
+    )
     ax.plot([], [], "o", color=BLUE, alpha=0.7, label="belief")
     ax.plot(*points[result.place], "o", color=BLUE, fillstyle="none", markersize=20)
     if true_m is not None and graph.metric:
-        ax.plot(*np.ravel(true_m), "x", color=RED, markersize=9, markeredgewidth=2, zorder=4, label="truth")
+        ax.plot(
+            *np.ravel(true_m),
+            "x",
+            color=RED,
+            markersize=9,
+            markeredgewidth=2,
+            zorder=4,
+            label="truth",
+        )
     return _plan(ax, graph.metric)
 
 
@@ -107,8 +129,16 @@ def layout(graph: Topology) -> Floats:
     return graph.poses[:, :2] if graph.metric else unit_vectors(np.linspace(240, -60, len(graph)))
 
 
-def _arrows(ax: Axes, points: Floats, vectors: Floats, colour: str, label: str, size: float) -> None:
-    style = {"angles": "xy", "units": "inches", "scale_units": "inches", "scale": 7, "width": 0.013 * size}
+def _arrows(
+    ax: Axes, points: Floats, vectors: Floats, colour: str, label: str, size: float
+) -> None:
+    style = {
+        "angles": "xy",
+        "units": "inches",
+        "scale_units": "inches",
+        "scale": 7,
+        "width": 0.013 * size,
+    }
     ax.quiver(*points.T, *vectors.T, color=colour, zorder=3, **style)
     ax.plot([], [], ">", color=colour, markersize=5, label=label)
 

@@ -16,7 +16,9 @@ from labkit.plots.style import BLUE, COLOURS, GREY, axes, legend
 _MARKERS = "osD^vPX"
 
 
-def sweep(result: Sweep, score: str | None = None, x: str | None = None, ax: Axes | None = None) -> Axes:
+def sweep(
+    result: Sweep, score: str | None = None, x: str | None = None, ax: Axes | None = None
+) -> Axes:
     """A score's mean and 95% interval against the setting `x`, with a line for each other choice.
 
     By default, the first score against the last setting.
@@ -31,7 +33,9 @@ def sweep(result: Sweep, score: str | None = None, x: str | None = None, ax: Axe
     numeric = pd.api.types.is_numeric_dtype(summary[x])
     groups = summary[summary["score"] == score].groupby(others, sort=False, dropna=False)
     for k, (key, rows) in enumerate(groups):
-        label = ", ".join(v if isinstance(v, str) else f"{n}={v}" for n, v in zip(others, key, strict=True))
+        label = ", ".join(
+            v if isinstance(v, str) else f"{n}={v}" for n, v in zip(others, key, strict=True)
+        )
         ax.errorbar(
             rows[x] if numeric else rows[x].astype(str),
             rows["mean"],
@@ -46,7 +50,9 @@ def sweep(result: Sweep, score: str | None = None, x: str | None = None, ax: Axe
     return ax
 
 
-def precision_recall(sightings: Sequence[Sighting], ax: Axes | None = None, label: str | None = None) -> Axes:
+def precision_recall(
+    sightings: Sequence[Sighting], ax: Axes | None = None, label: str | None = None
+) -> Axes:
     ax, (precision, recall) = axes(ax, 5, 3.2), place_scores.precision_recall(sightings)
     colour = COLOURS[len(ax.lines) % len(COLOURS)]
     ax.step(np.append(0, recall), np.append(precision[0], precision), color=colour, label=label)
@@ -59,7 +65,9 @@ def reliability(sightings: Sequence[Sighting], ax: Axes | None = None) -> Axes:
     """Honest confidence lies on the diagonal. A disc's area is its share of the answers."""
     ax, bins = axes(ax, 3.6, 3.4), place_scores.reliability(sightings)
     ax.plot([0, 1], [0, 1], ":", color=GREY)
-    ax.scatter(bins.confidence, bins.right, s=300 * bins.n / bins.n.sum(), color=BLUE, clip_on=False)
+    ax.scatter(
+        bins.confidence, bins.right, s=300 * bins.n / bins.n.sum(), color=BLUE, clip_on=False
+    )
     ax.set(xlabel="confidence", ylabel="share right", xlim=(0, 1), ylim=(0, 1), aspect="equal")
     return ax
 
@@ -78,7 +86,9 @@ def census(table: pd.DataFrame, aspect: str = "shape", ax: Axes | None = None) -
     ax, rows = axes(ax, 7, 3), table[table["aspect"] == aspect]
     shares = rows.pivot_table("share", ["world", "seed"], "kind", fill_value=0, sort=False)
     worlds = shares.groupby("world", sort=False)
-    worlds.mean().T.plot.barh(ax=ax, xerr=worlds.std().T, color=list(COLOURS), legend=False, width=0.8)
+    worlds.mean().T.plot.barh(
+        ax=ax, xerr=worlds.std().T, color=list(COLOURS), legend=False, width=0.8
+    )
     ax.set(xlabel="share of the vote", ylabel=aspect)
     legend(ax)
     return ax

@@ -37,5 +37,14 @@ def legend(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     unique = dict(zip(labels, handles, strict=True))
     shown = ax.get_legend()
-    if unique and (shown is None or [text.get_text() for text in shown.get_texts()] != list(unique)):
-        ax.legend(unique.values(), unique, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+    if unique and (
+        shown is None or [text.get_text() for text in shown.get_texts()] != list(unique)
+    ):
+        ax.legend(
+            unique.values(),
+            unique,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            fontsize=9,
+        )

@@ -61,7 +61,16 @@ def votes(shares: Floats, centres_deg: Floats, ax: Axes | None = None) -> Axes:
     nearest = np.abs((azimuths_deg(180)[:, None] - centres_deg + 180) % 360 - 180).argmin(axis=1)
     image = np.sqrt(shares / shares.max())[nearest].T
     extent = 180, -180, -0.5, places - 0.5
-    ax.imshow(image, "Blues", vmin=0, vmax=1, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+    ax.imshow(
+        image,
+        "Blues",
+        vmin=0,
+        vmax=1,
+        origin="lower",
+        extent=extent,
+        aspect="auto",
+        interpolation="nearest",
+    )
     degrees_left(ax)
     frame(ax, ylabel="place")
     return ax
@@ -73,8 +82,12 @@ def steady_limits(values: ArrayLike) -> tuple[float, float]:
     return -top, (top if np.max(values) > 0 else 0.0)
 
 
-def _strip(ax: Axes, image: ArrayLike, width_deg: float, cmap: str, vmin: float, vmax: float) -> None:
+def _strip(
+    ax: Axes, image: ArrayLike, width_deg: float, cmap: str, vmin: float, vmax: float
+) -> None:
     extent = width_deg / 2, -width_deg / 2, 0, 1
-    ax.imshow(image, cmap, vmin=vmin, vmax=vmax, extent=extent, aspect="auto", interpolation="nearest")
+    ax.imshow(
+        image, cmap, vmin=vmin, vmax=vmax, extent=extent, aspect="auto", interpolation="nearest"
+    )
     degrees_left(ax)
     frame(ax, yticks=[])

@@ -114,10 +114,18 @@ def train_boost(
 
 
 def _measure(
-    recording: Recording, sampling: Sampling, eye: Eye, features: str, pool_size: int, seed: int, largest: float = 1.0
+    recording: Recording,
+    sampling: Sampling,
+    eye: Eye,
+    features: str,
+    pool_size: int,
+    seed: int,
+    largest: float = 1.0,
 ) -> tuple[HaarPool | GaborPool, Floats, np.ndarray]:
     check_choice("features", features, POOLS)
-    pool = POOLS[features].random(eye.views(recording.panoramas[0])[0].shape, pool_size, seed, largest)
+    pool = POOLS[features].random(
+        eye.views(recording.panoramas[0])[0].shape, pool_size, seed, largest
+    )
     count = len(recording) * (1 + sampling.imagined) * len(sampling.directions_deg)
     if count * pool_size > MAX_VALUES:
         raise InputError(

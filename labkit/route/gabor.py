@@ -29,7 +29,9 @@ class GaborPool:
             raise InputError("table needs five numbers for each Gabor feature, the third above 0.")
 
     @classmethod
-    def random(cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0) -> "GaborPool":
+    def random(
+        cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0
+    ) -> "GaborPool":
         """Features of random position, scale and orientation, up to `largest` × the view's width."""
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)

@@ -43,7 +43,9 @@ class HaarPool:
         if table.ndim != 2 or table.shape[1] != 5 or table.dtype.kind != "i":
             raise InputError("table needs five whole numbers for each Haar feature.")
         if not np.all((table >= [0, 0, 0, 1, 1]) & (table <= [5, *self.shape, *self.shape])):
-            raise InputError("A Haar feature has an unknown class, or a size or place out of range.")
+            raise InputError(
+                "A Haar feature has an unknown class, or a size or place out of range."
+            )
         if np.any(table[:, 1:3] + _CELLS[table[:, 0]] * table[:, 3:] > self.shape):
             raise InputError(f"A Haar feature reaches outside a view of shape {self.shape}.")
 
@@ -55,7 +57,9 @@ class HaarPool:
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)
         kinds = np.sort(rng.choice(np.flatnonzero(np.all(shape >= _CELLS, axis=1)), count))
-        cell = rng.integers(1, np.minimum(shape // _CELLS[kinds], max(round(largest * shape[1]), 1)), endpoint=True)
+        cell = rng.integers(
+            1, np.minimum(shape // _CELLS[kinds], max(round(largest * shape[1]), 1)), endpoint=True
+        )
         corner = rng.integers(0, shape - _CELLS[kinds] * cell, endpoint=True)
         # In order of class, the kernel's branches are predictable.
         return cls(np.column_stack([kinds, corner, cell]).astype(np.int16), shape)
@@ -95,7 +99,9 @@ class HaarPool:
 
 
 @kernel
-def _evaluate(block: Image, table: Ints, cells: Ints, corners: Floats, values: Floats, first: int) -> None:
+def _evaluate(
+    block: Image, table: Ints, cells: Ints, corners: Floats, values: Floats, first: int
+) -> None:
     rows, columns, views = block.shape
     integral = np.zeros((rows + 1, columns + 1, views))
     for row in range(rows):
@@ -103,7 +109,9 @@ def _evaluate(block: Image, table: Ints, cells: Ints, corners: Floats, values: F
         for column in range(columns):
             for view in range(views):
                 running[view] += block[row, column, view]
-                integral[row + 1, column + 1, view] = integral[row, column + 1, view] + running[view]
+                integral[row + 1, column + 1, view] = (
+                    integral[row, column + 1, view] + running[view]
+                )
     flat, total = integral.reshape(-1, views), np.zeros(views)
     for feature in range(len(table)):
         kind, top, left = table[feature, 0], table[feature, 1], table[feature, 2]

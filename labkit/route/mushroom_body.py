@@ -66,7 +66,9 @@ def train_mushroom_body(
     eye = eye.sized(recording.panoramas[0], columns=36, rows=10)
     pixels = eye.views(recording.panoramas[0]).size
     wiring = np.random.default_rng(seed).integers(pixels, size=(_INPUTS_PER_CELL, cells))
-    body = MushroomBody(eye, wiring.astype(np.min_scalar_type(pixels)), np.zeros(cells, bool), firing)
+    body = MushroomBody(
+        eye, wiring.astype(np.min_scalar_type(pixels)), np.zeros(cells, bool), firing
+    )
     for panorama in track(recording.panoramas, "Learning"):
         body.silenced[body.fired(panorama, np.zeros(1))[0]] = True
     return body

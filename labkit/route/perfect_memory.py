@@ -19,7 +19,9 @@ class PerfectMemory:
     eye: Eye
     views: Image = field(repr=False)
 
-    def differences(self, panorama: Image, offsets_deg: Floats, among: slice = slice(None)) -> Floats:
+    def differences(
+        self, panorama: Image, offsets_deg: Floats, among: slice = slice(None)
+    ) -> Floats:
         """Mean squared differences (turns, stored views), all from one matrix product."""
         seen = self.eye.views(panorama, offsets_deg).reshape(len(offsets_deg), -1)
         squares = np.einsum("ij,ij->i", seen, seen)[:, None] + self._squares[among]

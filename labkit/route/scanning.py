@@ -56,7 +56,9 @@ def scan(
         return Scan(offsets_deg, scores, 0.0, None)
     check_range("The steering rule's turn", float(turn_deg), -360, 360)
     baseline = getattr(model, "boundary", scores.mean())
-    return Scan(offsets_deg, scores, max(float(scores.max() - baseline), 0), wrap_deg(float(turn_deg)))
+    return Scan(
+        offsets_deg, scores, max(float(scores.max() - baseline), 0), wrap_deg(float(turn_deg))
+    )
 
 
 def scan_offsets(scan_deg: float, step_deg: float) -> Floats:

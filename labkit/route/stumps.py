@@ -59,7 +59,9 @@ def best_stump(
 
 
 @kernel
-def _best_threshold(values: Floats, order: Ints, signed: Floats, half: float) -> tuple[float, float]:
+def _best_threshold(
+    values: Floats, order: Ints, signed: Floats, half: float
+) -> tuple[float, float]:
     running, best, threshold = half, half, -np.inf
     for rank in range(len(order) - 1):
         running -= signed[order[rank]]
@@ -72,7 +74,9 @@ def _best_threshold(values: Floats, order: Ints, signed: Floats, half: float) ->
 
 
 @kernel
-def add_votes(values: Floats, features: Ints, thresholds: Floats, votes: Floats, total: Floats) -> None:
+def add_votes(
+    values: Floats, features: Ints, thresholds: Floats, votes: Floats, total: Floats
+) -> None:
     for stump in range(len(votes)):
         feature, threshold, vote = features[stump], thresholds[stump], votes[stump]
         for example in range(len(total)):

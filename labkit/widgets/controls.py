@@ -29,7 +29,9 @@ def choice(label: str, options: Iterable[Any], value: Any) -> Any:
     """A drop-down. `value` joins the options if it is not among them."""
     listed = list(options)
     listed = listed if value in listed else [value, *listed]
-    return w.Dropdown(options=[(name_of(each), each) for each in listed], value=value, **_look(label))
+    return w.Dropdown(
+        options=[(name_of(each), each) for each in listed], value=value, **_look(label)
+    )
 
 
 def switch(label: str, value: bool = False) -> Any:
@@ -78,4 +80,8 @@ def close_all(widget: Any) -> None:
 
 
 def _look(label: str) -> dict[str, Any]:
-    return {"description": label, "style": {"description_width": "140px"}, "layout": {"width": "390px"}}
+    return {
+        "description": label,
+        "style": {"description_width": "160px"},
+        "layout": {"width": "400px"},
+    }

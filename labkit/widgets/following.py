@@ -64,7 +64,9 @@ def following_workbench(
     """Any world or recorded grid, any route, and any method, class or trained model."""
     routes = list(getattr(world, "routes", ()))
     route = (routes or ["main"])[0] if route is None else route
-    first = route if isinstance(route, str) else tuple(map(tuple, route_points(world, route).tolist()))
+    first = (
+        route if isinstance(route, str) else tuple(map(tuple, route_points(world, route).tolist()))
+    )
     controls = {
         "scan_deg": slider("Scan range (±°)", fixed.pop("scan_deg", 60), 0, 180, 5),
         "occlusion": percent("Occlusion (%)", fixed.pop("occlusion", 0)),
@@ -75,14 +77,18 @@ def following_workbench(
         "left_m": slider("Start, to the left (m)", fixed.pop("left_m", 0), -0.5, 0.5, 0.05),
         "search": switch("Search when lost", fixed.pop("search", False)),
         "moment": slider("Moment of the run (%)", 0, 0, 100, 2),
-        "click": choice("A click on the map", ("sets the start", "draws a route"), "sets the start"),
+        "click": choice(
+            "A click on the map", ("sets the start", "draws a route"), "sets the start"
+        ),
         "route": first,
         "start": fixed.pop("start", None),
         "sketch": (),
         "pinned": None,
     }
     compute = partial(attempt_route, world=world, spacing_m=spacing_m, **fixed)
-    panel = Panel(compute, _draw_attempt, _run_canvas(), controls, ("moment", "click", "sketch", "pinned"))
+    panel = Panel(
+        compute, _draw_attempt, _run_canvas(), controls, ("moment", "click", "sketch", "pinned")
+    )
 
     def clicked(name: str, x_m: float, y_m: float) -> None:
         point = round(x_m, 3), round(y_m, 3)
@@ -94,7 +100,9 @@ def following_workbench(
 
     def learn_sketch() -> None:
         if len(sketch := panel.settings["sketch"]) < 2:
-            panel.refresh(lambda: 'Choose "draws a route", and click at least two points on the map.')
+            panel.refresh(
+                lambda: 'Choose "draws a route", and click at least two points on the map.'
+            )
         else:
             panel.set(route=sketch, sketch=(), start=None)
 
@@ -117,13 +125,19 @@ def race_panel(world: Setting, route: str, methods: Sequence[Method], **fixed: A
         steps = round(settings["moment"] / 100 * max(len(each.run.poses) for each in attempts))
         for k, (method, each) in enumerate(zip(methods, attempts, strict=True)):
             path_m, colour = each.run.path_m[: steps + 1], COLOURS[k % len(COLOURS)]
-            canvas["map"].plot(*path_m.T, color=colour, marker="o", markevery=[-1], label=name_of(method))
+            canvas["map"].plot(
+                *path_m.T, color=colour, marker="o", markevery=[-1], label=name_of(method)
+            )
         legend(canvas["map"])
-        return "; ".join(f"{name_of(m)}: {a.run.ended}" for m, a in zip(methods, attempts, strict=True))
+        return "; ".join(
+            f"{name_of(m)}: {a.run.ended}" for m, a in zip(methods, attempts, strict=True)
+        )
 
     controls = {
         "corridor_m": choice("Corridor (±m)", (0.0, 0.2), 0.0),
-        "left_m": choice("Start, to the left (m)", (-0.2, -0.1, 0.0, 0.1, 0.2), fixed.pop("left_m", 0.0)),
+        "left_m": choice(
+            "Start, to the left (m)", (-0.2, -0.1, 0.0, 0.1, 0.2), fixed.pop("left_m", 0.0)
+        ),
         "moment": slider("Moment of the race (%)", 100, 0, 100, 2),
     }
     compute = partial(race, world=world, route=route, methods=tuple(methods), **fixed)
@@ -138,8 +152,12 @@ def replay_panel(model: Familiarity, training: Recording, repeat: Recording) -> 
     def draw(canvas: Canvas, result: Replay, settings: Mapping[str, Any]) -> str:
         plots.panorama(result.view, canvas["view"]).title.set_text("The frame, after your turn")
         plots.panorama(result.match, canvas["match"]).title.set_text("The most alike training view")
-        plots.scan(result.scan, canvas["scan"]).axvline(result.match_turn_deg, color=GREEN, linestyle="--")
-        canvas["scan"].title.set_text("Solid red: the model's turn. Dashed green: the best pixel match")
+        plots.scan(result.scan, canvas["scan"]).axvline(
+            result.match_turn_deg, color=GREEN, linestyle="--"
+        )
+        canvas["scan"].title.set_text(
+            "Solid red: the model's turn. Dashed green: the best pixel match"
+        )
         return f"{_turn_text(result.scan.turn_deg)}, which is {result.error_deg:.0f}° from the best pixel match."
 
     controls = {
@@ -148,14 +166,23 @@ def replay_panel(model: Familiarity, training: Recording, repeat: Recording) -> 
         "turn_deg": slider("Turn it left by (°)", 30, -180, 180, 5),
     }
     compute = partial(replay, model=model, training=training, repeat=repeat)
-    return Panel(compute, draw, Canvas([["view", "match"], ["scan", "scan"]], 370, height_ratios=[1, 1.4]), controls)
+    return Panel(
+        compute,
+        draw,
+        Canvas([["view", "match"], ["scan", "scan"]], 370, height_ratios=[1, 1.4]),
+        controls,
+    )
 
 
 def _run_canvas() -> Canvas:
-    return Canvas([["map", "view"], ["map", "scan"]], 340, width_ratios=[1.15, 1], height_ratios=[1, 1.3])
+    return Canvas(
+        [["map", "view"], ["map", "scan"]], 340, width_ratios=[1.15, 1], height_ratios=[1, 1.3]
+    )
 
 
-def _draw_attempt(canvas: Canvas, attempt: Attempt, settings: Mapping[str, Any], note: str = "") -> str:
+def _draw_attempt(
+    canvas: Canvas, attempt: Attempt, settings: Mapping[str, Any], note: str = ""
+) -> str:
     run, ax = attempt.run, canvas["map"]
     key = attempt.world, attempt.route_m.tobytes()
     canvas.keep("map", key, lambda ax: plots.world(attempt.world, attempt.route_m, ax))
@@ -172,7 +199,11 @@ def _draw_attempt(canvas: Canvas, attempt: Attempt, settings: Mapping[str, Any],
     step = round(settings["moment"] / 100 * (len(run.scans) - 1))
     ax.plot(*run.path_m[step], "o", color=BLACK, markerfacecolor="white", markersize=8)
     plots.panorama(run.views[step], canvas["view"]).title.set_text("The view at the white dot")
-    plots.scan(run.scans[step], canvas["scan"], steady_limits(np.concatenate([s.scores for s in run.scans])))
+    plots.scan(
+        run.scans[step],
+        canvas["scan"],
+        steady_limits(np.concatenate([s.scores for s in run.scans])),
+    )
     return f"{ending} At step {step}: {_turn_text(run.scans[step].turn_deg).lower()}.{note}"
 
 

@@ -52,11 +52,15 @@ def calibration_panel(
         for radius in lens.inner_px, lens.outer_px:
             ax.plot(*(lens.centre_px + radius * circle).T, color=ORANGE, label="ring")
         ahead = lens.outer_px * unit_vectors(-90 - lens.forward_deg)
-        ax.plot(*np.add(lens.centre_px, [0 * ahead, ahead]).T, color=GREEN, linewidth=2, label="forward")
+        ax.plot(
+            *np.add(lens.centre_px, [0 * ahead, ahead]).T, color=GREEN, linewidth=2, label="forward"
+        )
         legend(ax)
         plots.panorama(strip, canvas["strip"])
         room_px = min(*lens.centre_px, width - lens.centre_px[0], height - lens.centre_px[1])
-        cut = f" The frame cuts the ring off beyond {room_px:.0f} px." * (lens.outer_px > room_px + 1)
+        cut = f" The frame cuts the ring off beyond {room_px:.0f} px." * (
+            lens.outer_px > room_px + 1
+        )
         return advice + cut
 
     controls = {

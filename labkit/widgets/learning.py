@@ -34,7 +34,9 @@ def sampling_panel(world: World, route: str = "main") -> Panel:
             plots.panorama(examples.views[k], canvas[name])
             label = "positive" if k == 0 else f"negative, {examples.turns_deg[k]:+.0f}°"
             canvas[name].title.set_text(label)
-        return f"{len(poses)} positive and {negatives[..., 0].size} negative views, at 20 cm spacing."
+        return (
+            f"{len(poses)} positive and {negatives[..., 0].size} negative views, at 20 cm spacing."
+        )
 
     controls = {
         "negative_deg": slider("Negatives at (±°)", 45, 10, 85, 5),
@@ -84,13 +86,29 @@ def training_panel(recording: Recording, update: Round | None = None) -> Panel:
         ax.axhline(0, color=GREY, linewidth=0.8)
         for sign, colour, marker, name in (1, BLUE, "o", "on route"), (-1, RED, "v", "turned away"):
             picked = np.flatnonzero(labels == sign)
-            ax.scatter(picked // 3, shares[picked], sizes[picked], colour, marker=marker, alpha=0.6, linewidths=0)
+            ax.scatter(
+                picked // 3,
+                shares[picked],
+                sizes[picked],
+                colour,
+                marker=marker,
+                alpha=0.6,
+                linewidths=0,
+            )
             ax.plot([], [], marker, color=colour, label=name)
-        frame(ax, xlim=(-1, len(recording)), ylim=(-1.15, 1.15), xlabel="view along the route", ylabel="vote, Σαh / Σα")
+        frame(
+            ax,
+            xlim=(-1, len(recording)),
+            ylim=(-1.15, 1.15),
+            xlabel="view along the route",
+            ylabel="vote, Σαh / Σα",
+        )
         ax.title.set_text("Each example, as large as its weight in the next round")
         legend(ax)
         plots.filters(model, canvas["filters"], done)
-        canvas["filters"].title.set_text("The features chosen so far: blue wants light, red wants dark")
+        canvas["filters"].title.set_text(
+            "The features chosen so far: blue wants light, red wants dark"
+        )
         wrong = int(np.sum(shares * labels <= 0))
         whose = "your boosting round" if update else "labkit's boosting round"
         return f"After round {done}, {wrong} of {len(labels)} examples are wrong, with {whose}."

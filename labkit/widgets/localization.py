@@ -22,14 +22,18 @@ from labkit.widgets.panel import Panel
 from labkit.widgets.workbench import add_export, add_pin, add_player
 
 
-def localization_panel(scene: Scene, method: MapMethod = "robust", *, occlusion: float = 0.3) -> Panel:
+def localization_panel(
+    scene: Scene, method: MapMethod = "robust", *, occlusion: float = 0.3
+) -> Panel:
     """One query under occlusion, noise and rotation. Drag on the view to move the occluder."""
     controls = _spoiling(scene, occlusion)
     if method == "paper":
         controls["sectors"] = slider("Sectors fused", 2, 1, 36)
     draw = partial(_draw_sighting, graph=Topology.of(scene.stored))
     panel = Panel(partial(sight, scene=scene, method=method), draw, _canvas(), controls)
-    panel.on_pointer(lambda name, x, _: name == "view" and panel.set(centre_deg=round(x)), drag=True)
+    panel.on_pointer(
+        lambda name, x, _: name == "view" and panel.set(centre_deg=round(x)), drag=True
+    )
     return panel
 
 
@@ -68,7 +72,9 @@ def localization_workbench(scene: Scene, method: MapMethod = "robust") -> Panel:
     return panel
 
 
-def comparison_panel(scene: Scene, methods: Sequence[MapMethod] = ("global", "paper", "robust")) -> Panel:
+def comparison_panel(
+    scene: Scene, methods: Sequence[MapMethod] = ("global", "paper", "robust")
+) -> Panel:
     """Several methods, given the same spoilt view."""
     graph, names = Topology.of(scene.stored), [f"map {k}" for k in range(len(methods))]
 
@@ -79,7 +85,9 @@ def comparison_panel(scene: Scene, methods: Sequence[MapMethod] = ("global", "pa
             canvas[name].title.set_text(name_of(method))
             if shown := canvas[name].get_legend():
                 shown.set_visible(name == names[-1])
-        return " ".join(f"{name_of(m)}: {_verdict(s)}." for m, s in zip(methods, sightings, strict=True))
+        return " ".join(
+            f"{name_of(m)}: {_verdict(s)}." for m, s in zip(methods, sightings, strict=True)
+        )
 
     controls = _spoiling(scene, 0.0)
     canvas = Canvas([["view"] * len(names), names], 440, height_ratios=[1, 1.7])
@@ -109,7 +117,9 @@ def tracking_panel(scene: Scene, method: MapMethod = "robust") -> Panel:
         "frame": slider("Frame", 0, 0, frames - 1),
     }
     canvas = Canvas([["map", "view"], ["map", "errors"]], 360, width_ratios=[1, 1.4])
-    panel = Panel(partial(track_walk, scene=scene, method=method), draw, canvas, controls, ("frame",))
+    panel = Panel(
+        partial(track_walk, scene=scene, method=method), draw, canvas, controls, ("frame",)
+    )
     add_player(panel, "frame", 200)
     return panel
 
@@ -133,24 +143,28 @@ def _canvas() -> Canvas:
     return Canvas([["map", "view"], ["map", "match"], ["map", "votes"]], 440, width_ratios=[1, 1.5])
 
 
-def _draw_sighting(canvas: Canvas, seen: Sighting, settings: Mapping[str, Any], graph: Topology) -> str:
+def _draw_sighting(
+    canvas: Canvas, seen: Sighting, settings: Mapping[str, Any], graph: Topology
+) -> str:
     belief, note = seen.belief, ""
     draw_belief(canvas, "map", graph, seen)
     if pinned := settings.get("pinned"):
         sizes = 260 * pinned.belief.probabilities
-        canvas["map"].scatter(*layout(graph).T, sizes, "none", marker="D", edgecolors=PINK, zorder=5)
+        canvas["map"].scatter(
+            *layout(graph).T, sizes, "none", marker="D", edgecolors=PINK, zorder=5
+        )
         note = f" Pinned, in pink: {_verdict(pinned)}."
     plots.occluded(belief.occluded, plots.panorama(seen.view, canvas["view"]))
-    plots.panorama(turn(seen.scene.stored.panoramas[belief.place], belief.rotation_deg), canvas["match"])
+    plots.panorama(
+        turn(seen.scene.stored.panoramas[belief.place], belief.rotation_deg), canvas["match"]
+    )
     if votes := sector_votes(seen):
         plots.votes(*votes, canvas["votes"])
     canvas["view"].title.set_text("The query; hatched where it seems hidden")
     canvas["match"].title.set_text("The stored view answered, turned to match")
     canvas["votes"].title.set_text("Each sector's vote" if votes else "This method has no sectors")
     sure = "" if belief.confidence is None else f", confidence {belief.confidence:.0%}"
-    return (
-        f"{seen.hidden.mean():.0%} hidden: {_verdict(seen)}, turned {belief.rotation_deg:+.0f}°{sure}.{note}"
-    )
+    return f"{seen.hidden.mean():.0%} hidden: {_verdict(seen)}, turned {belief.rotation_deg:+.0f}°{sure}.{note}"
 
 
 def _verdict(seen: Sighting) -> str:

@@ -36,7 +36,9 @@ def view_panel(world: World, pose: Pose) -> Panel:
         "y_m": slider("y (m)", pose.y_m, area.y_min_m, area.y_max_m, 0.01),
         "heading_deg": slider("Heading (°)", pose.heading_deg, -180, 180, 5),
     }
-    canvas = Canvas([["map", "ring"], ["view", "view"]], 450, height_ratios=[1.7, 1], width_ratios=[1.7, 1])
+    canvas = Canvas(
+        [["map", "ring"], ["view", "view"]], 450, height_ratios=[1.7, 1], width_ratios=[1.7, 1]
+    )
     panel = Panel(partial(look, world=world), draw, canvas, controls)
     panel.on_pointer(lambda name, x, y: name == "map" and panel.set(x_m=x, y_m=y), drag=True)
     return panel

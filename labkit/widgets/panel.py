@@ -111,7 +111,9 @@ class Panel:
 
     def picture(self, **view: Any) -> Image.Image:
         """The present result, drawn with some view-only settings changed."""
-        return self.canvas.render(lambda: self.draw(self.canvas, self.result, {**self.shown, **view}))
+        return self.canvas.render(
+            lambda: self.draw(self.canvas, self.result, {**self.shown, **view})
+        )
 
     def add_tools(self, *widgets: Any) -> None:
         self.tools.children += widgets
@@ -149,7 +151,11 @@ class Panel:
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         """The widget for a live kernel, and its picture for exports and for readers without one."""
-        return {**self.widget._repr_mimebundle_(**kwargs), "image/png": bytes(self.image.value), "text/plain": "Panel"}
+        return {
+            **self.widget._repr_mimebundle_(**kwargs),
+            "image/png": bytes(self.image.value),
+            "text/plain": "Panel",
+        }
 
     def _work(self) -> None:
         while True:
@@ -166,7 +172,11 @@ class Panel:
                     else:
                         self._redraw()
             except CancelledError:
-                self._grey("Cancelled. The picture does not match the controls." if not job else "Cancelled.")
+                self._grey(
+                    "Cancelled. The picture does not match the controls."
+                    if not job
+                    else "Cancelled."
+                )
             except Exception as error:  # Jupyter would swallow it, and leave a stale picture
                 self.error = error
                 self._grey(f"{type(error).__name__}: {error}")
@@ -177,11 +187,15 @@ class Panel:
         arguments = {name: v for name, v in settings.items() if name not in self.view_only}
         if arguments != self._computed_for:
             self.result, self._computed_for = self.compute(**arguments), arguments
-        self._picture = self.canvas.render(lambda: said.append(self.draw(self.canvas, self.result, settings)))
+        self._picture = self.canvas.render(
+            lambda: said.append(self.draw(self.canvas, self.result, settings))
+        )
         self.image.value = png(self._picture)
         self.shown, self.error = settings, None
         self.status.value = escape(said[0])
-        self._code.value = f'<pre style="line-height: 1.3; white-space: pre-wrap">{escape(self.code())}</pre>'
+        self._code.value = (
+            f'<pre style="line-height: 1.3; white-space: pre-wrap">{escape(self.code())}</pre>'
+        )
 
     def _grey(self, message: str) -> None:
         self.image.value = png(self._picture.convert("L").point(lambda grey: 150 + grey // 4))

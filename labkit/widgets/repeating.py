@@ -7,7 +7,9 @@ from typing import Any
 from labkit.geometry import Pose
 
 
-def python_call(compute: "partial[Any]", settings: Mapping[str, Any], namespace: Mapping[str, Any]) -> str:
+def python_call(
+    compute: "partial[Any]", settings: Mapping[str, Any], namespace: Mapping[str, Any]
+) -> str:
     """Plain values are spelt out. Others go by their name in `namespace`, or by their argument's."""
     names = {id(value): name for name, value in list(namespace.items()) if not name.startswith("_")}
     arguments, needed = [], []

@@ -37,7 +37,13 @@ def sector_panel(recording: Recording) -> Panel:
         ax.plot(*curves.reshape(-1, 2).T, ".", color="#bbbbbb", markersize=3, label="its module")
         ax.plot(*curves[place, [*range(SECTORS), 0]].T, ".-", color=BLUE, label="this place")
         ax.plot(*curves[place, k], "o", color=RED, markersize=9, label="this sector")
-        frame(ax, xlim=(-top, top), ylim=(-top, top), xlabel="first component", ylabel="second component")
+        frame(
+            ax,
+            xlim=(-top, top),
+            ylim=(-top, top),
+            xlabel="first component",
+            ylabel="second component",
+        )
         legend(ax)
         left_over = np.linalg.norm(sector - rebuilt)
         return f"{settings['dimensions']} numbers stand for {sector.size} pixels, with an error of {left_over:.1%}."
@@ -76,7 +82,9 @@ def fusion_panel(scene: Scene, update: Callable[[Floats, Floats], Floats] | None
         "rotation_deg": slider("Rotation (° left)", 0, -180, 180, 5),
     }
     compute = partial(fusion_steps, scene=scene, update=update, centre_deg=-90)
-    canvas = Canvas([["map", "view"], ["map", "table"]], 380, width_ratios=[1, 1.4], height_ratios=[1, 1.4])
+    canvas = Canvas(
+        [["map", "view"], ["map", "table"]], 380, width_ratios=[1, 1.4], height_ratios=[1, 1.4]
+    )
     panel = Panel(compute, draw, canvas, controls, view_only=("fused",))
     add_player(panel, "fused", 400)
     return panel

@@ -17,7 +17,9 @@ from labkit.widgets.panel import Panel
 def add_player(panel: Panel, name: str, interval_ms: int = 120) -> None:
     """Play and pause buttons that step the slider `name`."""
     slider = panel.controls[name]
-    player = w.Play(value=slider.value, min=slider.min, max=slider.max, step=slider.step, interval=interval_ms)
+    player = w.Play(
+        value=slider.value, min=slider.min, max=slider.max, step=slider.step, interval=interval_ms
+    )
     panel.add_tools(player)
     panel.close_later(w.jslink((player, "value"), (slider, "value")))
 
@@ -39,7 +41,9 @@ def add_export(
         folder = next(path for k in count(1) if not (path := Path(f"exports/{k:03}")).exists())
         first, *rest = (frame.quantize() for frame in track(frames(), "Animating"))
         folder.mkdir(parents=True)
-        first.save(folder / "animation.gif", save_all=True, append_images=rest, duration=150, loop=0)
+        first.save(
+            folder / "animation.gif", save_all=True, append_images=rest, duration=150, loop=0
+        )
         panel.picture().save(folder / "figure.png")
         table(panel.result).to_csv(folder / "table.csv", index=False)
         (folder / "repeat.py").write_text(panel.code(), encoding="utf-8")

@@ -16,7 +16,9 @@ from labkit.worlds.shapes import Mesh
 Point = tuple[float, float, float]
 
 
-def render(mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, backdrop: Floats, columns: int) -> Image:
+def render(
+    mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, backdrop: Floats, columns: int
+) -> Image:
     """`slopes` holds the tangent of each row's elevation, and `backdrop` its grey."""
     azimuths = np.radians(pose.heading_deg + azimuths_deg(columns))
     eye = pose.x_m, pose.y_m, float(height_m)
@@ -74,7 +76,9 @@ def _paint(
 
 
 @kernel
-def _columns_covered(a: Point, b: Point, c: Point, first_azimuth: float, columns: int) -> tuple[int, int]:
+def _columns_covered(
+    a: Point, b: Point, c: Point, first_azimuth: float, columns: int
+) -> tuple[int, int]:
     """The first column that may show a triangle, and how many may."""
     start, per_radian = first_azimuth - _rough_atan2(a[1], a[0]), columns / (2 * math.pi)
     to_b = _rough_atan2(a[0] * b[1] - a[1] * b[0], a[0] * b[0] + a[1] * b[1])

@@ -103,4 +103,6 @@ def crowd(x_m: float, y_m: float, count: int, seed: int = 0) -> Mesh:
     """People standing 0.55 to 0.7 m from a point. Each hides about a tenth of the view from it."""
     rng = np.random.default_rng(seed)
     places = rng.uniform(0.55, 0.7, (count, 1)) * unit_vectors(rng.uniform(0, 360, count))
-    return join([person(x_m + dx, y_m + dy, *rng.uniform([1.5, 0.1], [1.9, 0.8])) for dx, dy in places])
+    return join(
+        [person(x_m + dx, y_m + dy, *rng.uniform([1.5, 0.1], [1.9, 0.8])) for dx, dy in places]
+    )

@@ -65,7 +65,9 @@ class World:
         """The panorama seen from `pose`."""
         rows, columns = self.shape
         top_deg, bottom_deg = self.elevation_deg
-        slopes = np.tan(np.radians(top_deg + (np.arange(rows) + 0.5) / rows * (bottom_deg - top_deg)))
+        slopes = np.tan(
+            np.radians(top_deg + (np.arange(rows) + 0.5) / rows * (bottom_deg - top_deg))
+        )
         backdrop = np.where(slopes < 0, self.ground_grey, self.sky_grey)
         return render(self.mesh, pose, self.eye_height_m, slopes, backdrop, columns)
 

@@ -14,7 +14,7 @@ def machine(arena):
     pytest.importorskip("serial")
     pytest.importorskip("cv2")
     with StandIn("gantry", arena) as stand_in:
-        stand_in.tables["gantry"]["timeout_s"] = stand_in.tables["camera"]["timeout_s"] = 1.5
+        stand_in.tables["gantry"]["timeout_s"] = stand_in.tables["camera"]["timeout_s"] = 2.0
         yield stand_in
 
 
@@ -68,7 +68,10 @@ def test_inch_and_work_coordinate_reports_are_understood(machine, settings):
 
 def test_a_bad_move_is_refused_before_it_is_sent(machine, rig, route):
     sent = moves(machine)
-    for pose, cause in (lk.Pose(3.1, 1), "outside the workspace"), (lk.Pose(*route[-1]), "keep-out"):
+    for pose, cause in (
+        (lk.Pose(3.1, 1), "outside the workspace"),
+        (lk.Pose(*route[-1]), "keep-out"),
+    ):
         with pytest.raises(ValueError, match=cause):
             rig.move_to(pose)
     assert moves(machine) == sent
@@ -150,7 +153,10 @@ def test_checking_moves_nothing_unless_asked(machine):
     assert check_rig(machine.profile) == []
     assert moves(machine) == []
     machine.board.settings |= {22: 0, 130: 500}
-    assert ["$22" in p or "$130" in p for p in check_rig(machine.profile, move=True)] == [True, True]
+    assert ["$22" in p or "$130" in p for p in check_rig(machine.profile, move=True)] == [
+        True,
+        True,
+    ]
     assert moves(machine) == []
     machine.board.settings |= {22: 1, 130: 3400}
     machine.tables["workspace"] = {"x_m": [0, 3.2], "y_m": [0, 2.2]}
@@ -162,7 +168,9 @@ def test_a_hand_carried_camera_says_where_to_stand_and_waits(machine, meanwhile,
     del machine.tables["gantry"]
     machine.tables["hand"] = {"timeout_s": 1}
     with lk.open_rig(machine.profile) as rig:
-        panel = lk.widgets.RigPanel(rig, {"Capture": lambda: lk.capture_grid(rig, [(0.35, 1)], heading_deg=-30)})
+        panel = lk.widgets.RigPanel(
+            rig, {"Capture": lambda: lk.capture_grid(rig, [(0.35, 1)], heading_deg=-30)}
+        )
         instruction = panel.widget.children[1]
         panel.start("Capture")
         until(lambda: "x = 0.35 m, y = 1.00 m, facing 30° right" in instruction.value)

@@ -11,17 +11,27 @@ from labkit.optics import MirrorRing
 HARDWARE = course.shipped("hardware")
 
 
-@pytest.mark.parametrize(("name", "missing"), [("gantry", "port"), ("ros", "host"), ("hand-carried", "source")])
+@pytest.mark.parametrize(
+    ("name", "missing"), [("gantry", "port"), ("ros", "host"), ("hand-carried", "source")]
+)
 def test_shipped_profiles_name_no_device_until_the_user_does(name, missing):
     with pytest.raises(ValueError, match=f"{missing} is missing, and has no default"):
         lk.open_rig(HARDWARE / f"{name}.toml")
 
 
 def test_the_shipped_gantry_profile_is_whole_once_its_addresses_are_filled_in(tmp_path):
-    text = (HARDWARE / "gantry.toml").read_text().replace("# port", "port").replace("# source", "source")
+    text = (
+        (HARDWARE / "gantry.toml")
+        .read_text()
+        .replace("# port", "port")
+        .replace("# source", "source")
+    )
     (path := tmp_path / "rig.toml").write_text(text)
     assert build(GantrySettings, read_profile(path), "gantry", path).speed_m_s == 0.05
-    assert build(CameraSettings, read_profile(path), "camera", path).frame_px == load_lens(path).frame_px
+    assert (
+        build(CameraSettings, read_profile(path), "camera", path).frame_px
+        == load_lens(path).frame_px
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +53,9 @@ def test_a_mistyped_zone_is_never_ignored(tmp_path, line, cause):
 def test_saving_a_lens_keeps_the_rest_of_the_profile(tmp_path):
     rest = "[workspace]  # mine\nkeep_out = [\n  [0, 0, 1, 1],\n]\n"
     (path := tmp_path / "rig.toml").write_text('[lens]\nkind = "strip"\n\n' + rest)
-    ring = MirrorRing(frame_px=(64, 48), centre_px=(30.5, 20), inner_px=5, outer_px=20, mirrored=True)
+    ring = MirrorRing(
+        frame_px=(64, 48), centre_px=(30.5, 20), inner_px=5, outer_px=20, mirrored=True
+    )
     save_lens(ring, path)
     assert load_lens(path) == ring
     assert rest in path.read_text()

@@ -44,7 +44,9 @@ def test_a_left_turn_is_seen_as_one_even_when_images_lag(robot, arena, images):
     with lk.open_rig(robot.profile) as rig:
         rig.grab()
         rig.move_to(start.turned(60))
-        assert turn_between(arena.view(start), resize(rig.grab(), arena.shape)) == pytest.approx(60, abs=2)
+        assert turn_between(arena.view(start), resize(rig.grab(), arena.shape)) == pytest.approx(
+            60, abs=2
+        )
     assert robot.base.pose.heading_deg == pytest.approx(start.heading_deg + 60, abs=6)
 
 
@@ -55,7 +57,9 @@ def test_a_bad_move_or_a_check_sends_nothing(robot, route):
     assert robot.base.commands == []
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("stop", "stopped"), ("silent", "fallen silent"), ("shove", "drifted")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("stop", "stopped"), ("silent", "fallen silent"), ("shove", "drifted")]
+)
 def test_any_trouble_ends_in_a_zero_command(robot, creeping, until, fault, cause):
     rig, move = creeping
     if fault == "stop":

@@ -16,7 +16,9 @@ def test_the_ant_protocol_counts_a_reset_at_a_corner(arena):
     rig, corner = lk.SimulatedRig(arena), [(0, 0), (1.05, 0), (1.05, 2)]
     assert ant_protocol.score(rig, Straight(), [(0, 0), (2, 0)]) == {"resets": 0, "unaided": 1}
     assert ant_protocol.score(rig, Straight(), corner) == {"resets": 1, "unaided": 0}
-    assert ant_protocol.walk(rig, Straight(), corner).strayed_m == pytest.approx(np.array([[1.3, 0]]))
+    assert ant_protocol.walk(rig, Straight(), corner).strayed_m == pytest.approx(
+        np.array([[1.3, 0]])
+    )
 
 
 def test_the_default_beats_the_paper_on_real_ants_routes(seville):
@@ -35,7 +37,9 @@ def test_difference_curves_are_least_at_the_stored_pose(arena, view):
 
 
 def test_a_full_scan_points_the_wrong_way_where_a_limited_one_cannot(arena, route, paper_model):
-    full, limited = (ex.heading_field(lk.SimulatedRig(arena), paper_model, route, s, 0.3) for s in (180, 60))
+    full, limited = (
+        ex.heading_field(lk.SimulatedRig(arena), paper_model, route, s, 0.3) for s in (180, 60)
+    )
     assert full.wrong_share > 0.05
     assert limited.wrong_share == 0
 
@@ -59,15 +63,31 @@ def test_the_filter_census_finds_upright_filters_in_a_world_of_upright_stripes()
 def test_place_scores_on_a_hand_worked_case():
     views = np.zeros((3, 1, 1))
     places = lk.Recording(views, [(x, 0, 0) for x in (0, 1, 2)])
-    answers = [(0, [0.95, 0.05, 0]), (1, [0.85, 0.15, 0]), (2, [0.25, 0, 0.75]), (1, [0, 0.75, 0.25])]
+    answers = [
+        (0, [0.95, 0.05, 0]),
+        (1, [0.85, 0.15, 0]),
+        (2, [0.25, 0, 0.75]),
+        (1, [0, 0.75, 0.25]),
+    ]
     seen = [
-        Sighting(ex.Scene(places, places), query, None, None, None, lk.Belief(int(np.argmax(p)), np.array(p), 0, None, True))
+        Sighting(
+            ex.Scene(places, places),
+            query,
+            None,
+            None,
+            None,
+            lk.Belief(int(np.argmax(p)), np.array(p), 0, None, True),
+        )
         for query, p in answers
     ]
     precision, recall = place_scores.precision_recall(seen)
     assert (precision.tolist(), recall.tolist()) == ([1, 0.5, 0.75], [0.25, 0.25, 0.75])
     scores = ex.scores(seen)
-    assert (scores["recall@1"], scores["recall@5"], scores["recall at full precision"]) == (0.75, 1, 0.25)
+    assert (scores["recall@1"], scores["recall@5"], scores["recall at full precision"]) == (
+        0.75,
+        1,
+        0.25,
+    )
     assert scores["area"] == pytest.approx(0.25 + 0.5 * 0.75)
     assert scores["calibration error"] == pytest.approx((0.05 + 0.85 + 2 * 0.25) / 4)
     assert place_scores.confusion(seen).tolist() == [[1, 0, 0], [1, 1, 0], [0, 0, 1]]

@@ -8,9 +8,14 @@ from labkit.experiments import route_trial, sweep
 
 
 def test_the_summary_is_tidy_and_its_interval_agrees_with_scipy():
-    result = sweep(lambda gain, seed, bias: {"y": gain * seed + bias}, gain=[1, 2], seed=range(30), bias=1)
+    result = sweep(
+        lambda gain, seed, bias: {"y": gain * seed + bias}, gain=[1, 2], seed=range(30), bias=1
+    )
     summary = result.summary()
-    assert summary[["gain", "score", "mean", "n"]].to_numpy().tolist() == [[1, "y", 15.5, 30], [2, "y", 30, 30]]
+    assert summary[["gain", "score", "mean", "n"]].to_numpy().tolist() == [
+        [1, "y", 15.5, 30],
+        [2, "y", 30, 30],
+    ]
     expected = bootstrap([np.arange(1, 31)], np.mean, method="percentile").confidence_interval
     assert (summary.low[0], summary.high[0]) == pytest.approx(tuple(expected), abs=0.5)
     assert lk.plots.sweep(result).lines[0].get_ydata().tolist() == [15.5, 30]
@@ -60,7 +65,16 @@ def test_worker_processes_give_the_local_results_even_for_a_students_class(setti
 
 def test_a_dask_cluster_gives_the_local_results(settings):
     distributed = pytest.importorskip("distributed")
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **loopback) as cluster, distributed.Client(cluster) as client:
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **loopback) as cluster,
+        distributed.Client(cluster) as client,
+    ):
         remote = sweep(route_trial, executor=client.get_executor(), **settings)
-    pd.testing.assert_frame_equal(sweep(route_trial, **settings).trials, remote.trials, check_exact=True)
+    pd.testing.assert_frame_equal(
+        sweep(route_trial, **settings).trials, remote.trials, check_exact=True
+    )

@@ -143,7 +143,10 @@ def test_nothing_in_a_folder_is_dropped_silently(folder):
     ("spoil", "cause"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:50]), "img10.png is truncated"),
-        (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "img10.png is a Git LFS"),
+        (
+            lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"),
+            "img10.png is a Git LFS",
+        ),
         (lambda path: Image.new("L", (44, 10)).save(path), "img10.png is 44 × 10"),
         (lambda path: Image.new("1", (20_000, 4001)).save(path), "img10.png is over the limit"),
     ],

@@ -23,7 +23,10 @@ def rewrite(path, **changes):
 @pytest.mark.parametrize("name", sorted(path.name for path in VERSION_1.glob("*.npz")))
 def test_models_saved_in_version_1_still_know_their_view(name):
     """Each was made from the same two small views; this is the first of them, turned 30° left."""
-    model, view = lk.load_model(VERSION_1 / name), np.roll(np.load(VERSION_1 / "view.npy"), 6, axis=1)
+    model, view = (
+        lk.load_model(VERSION_1 / name),
+        np.roll(np.load(VERSION_1 / "view.npy"), 6, axis=1),
+    )
     if hasattr(model, "locate"):
         assert (model.locate(view).place, round(model.locate(view).rotation_deg, -1)) == (0, 30)
     else:

@@ -14,7 +14,9 @@ from labkit.optics import MirrorRing
 from labkit.panorama import turn, turn_between
 
 HEADINGS = [100.0, 130, 160, -170, -140]  # turning left, across the seam
-RING = MirrorRing(frame_px=(240, 200), centre_px=(120, 100), inner_px=30, outer_px=96, mirrored=True)
+RING = MirrorRing(
+    frame_px=(240, 200), centre_px=(120, 100), inner_px=30, outer_px=96, mirrored=True
+)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,9 @@ def strips(arena):
 
 def assert_turns_left(recording):
     views = recording.panoramas
-    assert [turn_between(*views[k : k + 2]) for k in range(len(views) - 1)] == pytest.approx([30] * 4, abs=2)
+    assert [turn_between(*views[k : k + 2]) for k in range(len(views) - 1)] == pytest.approx(
+        [30] * 4, abs=2
+    )
 
 
 def write_video(path, frames):
@@ -50,7 +54,9 @@ def fisheyes(sphere):
     off_axis = np.hypot(down, right)
     ahead, aside, up = np.cos(off_axis), *(-np.sinc(off_axis / np.pi) * np.array([right, down]))
     rows = np.clip(90 - np.degrees(np.arcsin(up)), 0, 179).astype(int)
-    columns = [(180 - np.degrees(np.arctan2(s * aside, s * ahead))).astype(int) % 360 for s in (1, -1)]
+    columns = [
+        (180 - np.degrees(np.arctan2(s * aside, s * ahead))).astype(int) % 360 for s in (1, -1)
+    ]
     return np.hstack([sphere[rows, each] for each in columns])
 
 
@@ -59,7 +65,9 @@ def fisheyes(sphere):
 def test_a_left_turn_comes_out_as_a_left_turn(strips, tmp_path, lens, container):
     spheres = [np.pad(strip, [(40, 70), (0, 0)], "edge") for strip in strips]
     rings = [np.uint8(255 * RING.wrap(strip)) for strip in strips]
-    frames = {"strip": strips, "ring": rings, "equirectangular": spheres}.get(lens) or list(map(fisheyes, spheres))
+    frames = {"strip": strips, "ring": rings, "equirectangular": spheres}.get(lens) or list(
+        map(fisheyes, spheres)
+    )
     if lens == "ring":
         save_lens(RING, lens := tmp_path / "rig.toml")
     if container == "video":
@@ -67,7 +75,9 @@ def test_a_left_turn_comes_out_as_a_left_turn(strips, tmp_path, lens, container)
     else:
         for k, frame in enumerate(frames):
             Image.fromarray(frame).save(tmp_path / f"{k}.png")
-    assert_turns_left(lk.load_recording(tmp_path / ("film.avi" if container == "video" else ""), lens))
+    assert_turns_left(
+        lk.load_recording(tmp_path / ("film.avi" if container == "video" else ""), lens)
+    )
 
 
 def test_a_truncated_video_is_refused(strips, tmp_path):
@@ -116,7 +126,9 @@ def test_a_gantry_route_is_turned_to_face_the_way_it_went(strips, tmp_path):
 
 def test_a_database_picks_frames_from_its_video(strips, tmp_path):
     write_video(tmp_path / "film.avi", [np.full_like(strips[0], 40 * k) for k in range(5)])
-    (tmp_path / "database_entries.csv").write_text("Frame,X [mm],Y [mm]\n1,704051856.4661,0\n4,,0\n")
+    (tmp_path / "database_entries.csv").write_text(
+        "Frame,X [mm],Y [mm]\n1,704051856.4661,0\n4,,0\n"
+    )
     (tmp_path / "database_metadata.yaml").write_text("metadata: {videoFile: film.avi}")
     loaded = lk.load_recording(tmp_path)
     assert 255 * loaded.panoramas.mean(axis=(1, 2)) == pytest.approx([40, 160], abs=3)
@@ -171,24 +183,50 @@ def write_bag(path, strips, compressed, topics=("/camera",)):
         turned = make("geometry_msgs/Quaternion", 0, 0, np.sin(half), np.cos(half))
         pose = make("geometry_msgs/Pose", make("geometry_msgs/Point", time_s, 2, 0), turned)
         still = make("geometry_msgs/Twist", *[make("geometry_msgs/Vector3", 0, 0, 0)] * 2)
-        parts = [make(f"geometry_msgs/{n}WithCovariance", v, np.zeros(36)) for n, v in (("Pose", pose), ("Twist", still))]
+        parts = [
+            make(f"geometry_msgs/{n}WithCovariance", v, np.zeros(36))
+            for n, v in (("Pose", pose), ("Twist", still))
+        ]
         return make("nav_msgs/Odometry", header(time_s), "", *parts)
 
     def image(time_s, strip):
         if compressed:
             Image.fromarray(strip).save(buffer := io.BytesIO(), "png")
-            return make("sensor_msgs/CompressedImage", header(time_s), "png", np.frombuffer(buffer.getvalue(), np.uint8))
+            return make(
+                "sensor_msgs/CompressedImage",
+                header(time_s),
+                "png",
+                np.frombuffer(buffer.getvalue(), np.uint8),
+            )
         padded = np.pad(np.repeat(strip, 3, axis=1), [(0, 0), (0, 8)])
-        return make("sensor_msgs/Image", header(time_s), *strip.shape, "bgr8", 0, padded.shape[1], padded.ravel())
+        return make(
+            "sensor_msgs/Image",
+            header(time_s),
+            *strip.shape,
+            "bgr8",
+            0,
+            padded.shape[1],
+            padded.ravel(),
+        )
 
-    streams = {topic: [image(10 + k / 5, strip) for k, strip in enumerate(strips)] for topic in topics}
+    streams = {
+        topic: [image(10 + k / 5, strip) for k, strip in enumerate(strips)] for topic in topics
+    }
     streams["/odom"] = [odometry(time_s) for time_s in np.arange(9.9, 11, 0.13)]
-    with rosbag1.Writer(path) if old else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag:
+    with (
+        rosbag1.Writer(path)
+        if old
+        else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag
+    ):
         for topic, messages in streams.items():
             kind = messages[0].__msgtype__
             connection = bag.add_connection(topic, kind, typestore=store)
             for k, message in enumerate(messages):  # received long after they were stamped
-                bag.write(connection, (50 + k) * 10**9, (store.serialize_ros1 if old else store.serialize_cdr)(message, kind))
+                bag.write(
+                    connection,
+                    (50 + k) * 10**9,
+                    (store.serialize_ros1 if old else store.serialize_cdr)(message, kind),
+                )
 
 
 @pytest.mark.parametrize("compressed", [False, True])
@@ -196,7 +234,9 @@ def write_bag(path, strips, compressed, topics=("/camera",)):
 def test_a_bags_images_are_matched_to_odometry_by_their_stamps(strips, tmp_path, name, compressed):
     write_bag(tmp_path / name, strips, compressed)
     loaded = lk.load_recording(tmp_path / name)
-    assert loaded.poses == pytest.approx(np.column_stack([np.arange(10, 10.9, 0.2), [2] * 5, HEADINGS]))
+    assert loaded.poses == pytest.approx(
+        np.column_stack([np.arange(10, 10.9, 0.2), [2] * 5, HEADINGS])
+    )
     assert_turns_left(loaded)
 
 
@@ -213,7 +253,14 @@ def test_a_bag_that_is_ambiguous_or_damaged_is_refused(strips, tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "big", "data", "grey"),
-    [("rgb8", 0, b"\xff\0\0", 0.299), ("bgr8", 0, b"\xff\0\0", 0.114), ("mono16", 0, b"\0\x80", 0.5), ("mono16", 1, b"\x80\0", 0.5)],
+    [
+        ("rgb8", 0, b"\xff\0\0", 0.299),
+        ("bgr8", 0, b"\xff\0\0", 0.114),
+        ("mono16", 0, b"\0\x80", 0.5),
+        ("mono16", 1, b"\x80\0", 0.5),
+    ],
 )
 def test_ros_encodings_become_greys(encoding, big, data, grey):
-    assert decode_raw(data, encoding, 1, 1, len(data), big, "x")[0, 0] == pytest.approx(grey, abs=1e-4)
+    assert decode_raw(data, encoding, 1, 1, len(data), big, "x")[0, 0] == pytest.approx(
+        grey, abs=1e-4
+    )

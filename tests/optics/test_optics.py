@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from labkit.io.images import read_frame
-from labkit.optics import DualFisheye, Equirectangular, MirrorRing, Strip, find_ring, settle_handedness
+from labkit.optics import (
+    DualFisheye,
+    Equirectangular,
+    MirrorRing,
+    Strip,
+    find_ring,
+    settle_handedness,
+)
 from labkit.panorama import azimuths_deg, resize, turn
 
 RING = MirrorRing(frame_px=(640, 480), centre_px=(335, 228), inner_px=70, outer_px=220)
@@ -34,7 +41,9 @@ def test_a_spot_unwraps_to_its_direction(lens, frame, left_deg):
     assert np.average(azimuths_deg(360), weights=brightness) == pytest.approx(left_deg, abs=1)
 
 
-@pytest.mark.parametrize("changes", [{}, {"mirrored": True, "forward_deg": -50, "sky_inside": True}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"mirrored": True, "forward_deg": -50, "sky_inside": True}]
+)
 def test_unwrapping_undoes_wrapping(view, changes):
     ring = replace(RING, **changes)
     assert np.abs(resize(ring.unwrap(ring.wrap(view)), view.shape) - view).mean() < 0.02
@@ -48,8 +57,12 @@ def test_a_ring_refuses_frames_of_another_size():
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_calibration_recovers_a_simulated_ring_and_its_handedness(view, mirrored):
     true = replace(RING, mirrored=mirrored)
-    found = settle_handedness(find_ring(true.wrap(view)), true.wrap(view), true.wrap(turn(view, 80)))
-    assert (*found.centre_px, found.inner_px, found.outer_px) == pytest.approx((335, 228, 70, 220), abs=3)
+    found = settle_handedness(
+        find_ring(true.wrap(view)), true.wrap(view), true.wrap(turn(view, 80))
+    )
+    assert (*found.centre_px, found.inner_px, found.outer_px) == pytest.approx(
+        (335, 228, 70, 220), abs=3
+    )
     assert found.mirrored == mirrored
     with pytest.raises(ValueError, match="settles nothing"):
         settle_handedness(found, true.wrap(view), true.wrap(view))

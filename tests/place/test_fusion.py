@@ -15,7 +15,9 @@ def enumerated(likelihoods, sectors):
     count, places, directions = likelihoods.shape
     step = directions // count
     cells = product(range(places), range(directions))
-    joint = [np.prod([likelihoods[k, p, (d + k * step) % directions] for k in sectors]) for p, d in cells]
+    joint = [
+        np.prod([likelihoods[k, p, (d + k * step) % directions] for k in sectors]) for p, d in cells
+    ]
     return np.reshape(joint, (places, directions))
 
 
@@ -36,7 +38,9 @@ def test_the_best_pair_is_the_best_of_all_pairs(seed):
         by_place = enumerated(likelihoods, pair).sum(axis=1)
         return by_place.max() ** 2 / by_place.sum()
 
-    assert tuple(fusion.choose_sectors(np.log(likelihoods), 2)) == max(combinations(range(6), 2), key=merit)
+    assert tuple(fusion.choose_sectors(np.log(likelihoods), 2)) == max(
+        combinations(range(6), 2), key=merit
+    )
 
 
 def test_fusion_survives_likelihoods_too_small_for_floats():
@@ -53,19 +57,27 @@ def test_the_occlusion_chain_agrees_with_summing_over_every_occluder_and_slip(se
     evidence = [ratios.prod(axis=0), np.ones((sectors, columns)), mixed.prod(axis=0)]
     change = (1 - chain.SWITCH) * np.eye(3) + chain.SWITCH * chain.PRIOR
     marginals = np.zeros((sectors, 3, columns))
-    for states, start, slips in product(product(range(3), repeat=3), range(columns), product((-1, 0, 1), repeat=2)):
+    for states, start, slips in product(
+        product(range(3), repeat=3), range(columns), product((-1, 0, 1), repeat=2)
+    ):
         path = np.cumsum([start, *np.add(slips, step)]) % columns
         weight = chain.PRIOR[states[0]] / columns * change[states[:-1], states[1:]].prod()
         weight *= np.prod([chain.SLIP if slip else 1 - 2 * chain.SLIP for slip in slips])
         weight *= np.prod([evidence[state][k, path[k]] for k, state in enumerate(states)])
         marginals[range(sectors), states, path] += weight
     total = marginals[0].sum()
-    assert chain.log_evidence(mismatch[:, :, None], step)[-1, 0] == pytest.approx(np.log(total), abs=1e-5)
+    assert chain.log_evidence(mismatch[:, :, None], step)[-1, 0] == pytest.approx(
+        np.log(total), abs=1e-5
+    )
     assert chain.states(mismatch, step) == pytest.approx(marginals / total, abs=1e-6)
 
 
 def test_sectors_overlap_and_wrap_round():
-    assert cut(np.arange(6)[None], 4, 2)[:, 0].tolist() == [[0, 1, 2, 3], [2, 3, 4, 5], [4, 5, 0, 1]]
+    assert cut(np.arange(6)[None], 4, 2)[:, 0].tolist() == [
+        [0, 1, 2, 3],
+        [2, 3, 4, 5],
+        [4, 5, 0, 1],
+    ]
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (6, 40)])

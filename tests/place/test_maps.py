@@ -40,7 +40,9 @@ def test_a_saved_map_answers_as_before(any_atlas, hallway, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_tiny_map_without_poses_works(walk, method, count):
-    belief = lk.build_map(lk.Recording(walk.panoramas[::9][:count]), method).locate(walk.panoramas[0])
+    belief = lk.build_map(lk.Recording(walk.panoramas[::9][:count]), method).locate(
+        walk.panoramas[0]
+    )
     assert (belief.place, belief.known, belief.position_m) == (0, True, None)
 
 
@@ -61,7 +63,9 @@ def test_a_plain_occluder_is_not_taken_for_a_wall(atlas, hallway, grey):
 
 def test_position_between_places_beats_the_nearest_place(hallway):
     seen = ex.sight_all(hallway, occlusion=0.5)
-    between_m = np.hypot(*(np.array([s.belief.position_m for s in seen]) - hallway.queries.poses[:, :2]).T)
+    between_m = np.hypot(
+        *(np.array([s.belief.position_m for s in seen]) - hallway.queries.poses[:, :2]).T
+    )
     assert np.median(between_m) < 0.9 * np.median([s.error_m for s in seen])
     assert ex.scores(seen)["right"] >= 0.9
 
@@ -74,15 +78,21 @@ def test_the_hallways_graph_joins_its_modules_through_the_lobby(atlas):
 
 
 def test_whole_panoramas_fail_before_sectors_and_two_sectors_beat_one_in_noise():
-    assert ex.occlusion_trial("global", 0.6)["right"] < ex.occlusion_trial("sector", 0.6)["right"] - 0.2
+    assert (
+        ex.occlusion_trial("global", 0.6)["right"]
+        < ex.occlusion_trial("sector", 0.6)["right"] - 0.2
+    )
     assert ex.noise_trial(2, 10)["right"] > ex.noise_trial(1, 10)["right"]
 
 
 @pytest.mark.parametrize(
-    ("occluder", "occlusion", "least"), [("block", 0.8, 0.88), ("four blocks", 0.8, 0.75), ("band", 0.5, 0.65)]
+    ("occluder", "occlusion", "least"),
+    [("block", 0.8, 0.88), ("four blocks", 0.8, 0.75), ("band", 0.5, 0.65)],
 )
 def test_places_are_found_on_the_woodland_repeat(woodland, occluder, occlusion, least):
-    trials = [ex.place_trial("woodland", seed=s, occluder=occluder, occlusion=occlusion) for s in (20, 21)]
+    trials = [
+        ex.place_trial("woodland", seed=s, occluder=occluder, occlusion=occlusion) for s in (20, 21)
+    ]
     assert np.mean([trial["right"] for trial in trials]) >= least
 
 

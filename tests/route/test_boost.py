@@ -29,7 +29,10 @@ def test_every_round_takes_the_stump_that_brute_force_finds(seed, dtype):
     assert stumps.margin(features) == pytest.approx(margin)
 
 
-@pytest.mark.parametrize("pair", [np.float32([1, np.nextafter(np.float32(1), 2)]), [1, np.nextafter(1, 2)], [-1e308, 1e308]])
+@pytest.mark.parametrize(
+    "pair",
+    [np.float32([1, np.nextafter(np.float32(1), 2)]), [1, np.nextafter(1, 2)], [-1e308, 1e308]],
+)
 def test_a_faultless_stump_parts_even_neighbouring_values_with_a_finite_vote(pair):
     features = np.array(pair)[:, None]
     margin = lk.boost.fit(features, [-1, 1]).margin(features)

@@ -17,7 +17,9 @@ def test_haar_values_agree_with_scikit_image():
     pool = HaarPool.random((8, 36), 300)
     assert set(pool.kinds()) == set(PATTERNS)
     image, values = VIEWS[-1].astype(float), pool.values(VIEWS)[-1]
-    for name, (_, top, left, height, width), value in zip(pool.kinds(), pool.table.tolist(), values, strict=True):
+    for name, (_, top, left, height, width), value in zip(
+        pool.kinds(), pool.table.tolist(), values, strict=True
+    ):
 
         def summed(*cells, top=top, left=left, height=height, width=width):
             """scikit-image subtracts the first, third... rectangles from the others, as sums."""
@@ -25,7 +27,9 @@ def test_haar_values_agree_with_scikit_image():
             boxes = np.empty(1, dtype=object)
             boxes[0] = [[(r, c), (r + height - 1, c + width - 1)] for r, c in corners]
             kind = np.array([{2: "type-2-x", 3: "type-3-x", 4: "type-4"}[len(cells)]], dtype=object)
-            return haar_like_feature(integral_image(image), 0, 0, 36, 8, kind, boxes)[0] / (height * width)
+            return haar_like_feature(integral_image(image), 0, 0, 36, 8, kind, boxes)[0] / (
+                height * width
+            )
 
         first = image[top : top + height, left : left + width].mean()
         expected = {
@@ -41,10 +45,14 @@ def test_haar_values_agree_with_scikit_image():
 
 def test_haar_filters_draw_what_the_values_compute():
     pool = HaarPool.random((8, 36), 50, seed=1)
-    assert pool.values(VIEWS) == pytest.approx(np.einsum("vrc,frc->vf", VIEWS, pool.filters()), abs=1e-6)
+    assert pool.values(VIEWS) == pytest.approx(
+        np.einsum("vrc,frc->vf", VIEWS, pool.filters()), abs=1e-6
+    )
 
 
-@pytest.mark.parametrize("row", [[0, 7, 0, 2, 1], [3, 0, 30, 1, 3], [6, 0, 0, 1, 1], [0, -1, 0, 1, 1]])
+@pytest.mark.parametrize(
+    "row", [[0, 7, 0, 2, 1], [3, 0, 30, 1, 3], [6, 0, 0, 1, 1], [0, -1, 0, 1, 1]]
+)
 def test_a_haar_feature_cannot_reach_outside_the_view(row):
     with pytest.raises(ValueError, match="Haar feature"):
         HaarPool(np.array([row]), (8, 36))
@@ -77,7 +85,11 @@ def test_the_acceptance_angle_is_the_width_at_half_height():
 
 
 def test_a_sky_mask_keeps_only_the_skyline():
-    assert lk.Eye(sky_mask=True).views([[0.9, 0.8], [0.85, 0.2], [0.1, 0.3]])[0].tolist() == [[1, 1], [1, 0], [0, 0]]
+    assert lk.Eye(sky_mask=True).views([[0.9, 0.8], [0.85, 0.2], [0.1, 0.3]])[0].tolist() == [
+        [1, 1],
+        [1, 0],
+        [0, 0],
+    ]
 
 
 def test_the_papers_examples_are_one_ahead_and_two_at_45_degrees(walk):

@@ -45,7 +45,12 @@ def test_the_default_finds_a_route_that_lies_straight_behind(walk):
 
 @pytest.mark.parametrize(
     ("offsets", "weights", "expected"),
-    [([-60, 0, 60], [1, 0, 3], 30), ([170, -170], [1, 3], -175), ([90, -90], [1, 1], None), ([5], [0], None)],
+    [
+        ([-60, 0, 60], [1, 0, 3], 30),
+        ([170, -170], [1, 3], -175),
+        ([90, -90], [1, 1], None),
+        ([5], [0], None),
+    ],
 )
 def test_the_mean_direction_is_right_round_the_circle(offsets, weights, expected):
     assert mean_direction(a(offsets, float), a(weights, float)) == pytest.approx(expected)
@@ -58,7 +63,10 @@ def test_the_paper_steers_by_the_confidence_weighted_mean_of_positive_directions
 
 def test_perfect_memory_is_the_least_squared_difference(walk, view):
     memory = lk.train(walk, "perfect-memory", eye=lk.Eye(360, 70))
-    expected = [-((np.roll(view, k, axis=1) - walk.panoramas) ** 2).mean(axis=(1, 2)).min() for k in (-7, 0, 31)]
+    expected = [
+        -((np.roll(view, k, axis=1) - walk.panoramas) ** 2).mean(axis=(1, 2)).min()
+        for k in (-7, 0, 31)
+    ]
     assert memory.scores(view, a([-7.0, 0, 31])) == pytest.approx(expected, abs=1e-4)
 
 
@@ -79,16 +87,22 @@ def test_one_memory_holds_two_routes(arena, route, walk):
     other = lk.worlds.arena(4)
     second = lk.capture_route(lk.SimulatedRig(other), other.routes["main"], 0.1)
     model = lk.train([walk, second])
-    assert all(lk.follow(lk.SimulatedRig(w), model, w.routes["main"]).arrived for w in (arena, other))
+    assert all(
+        lk.follow(lk.SimulatedRig(w), model, w.routes["main"]).arrived for w in (arena, other)
+    )
 
 
 def test_one_seed_gives_one_model(walk, view):
-    first, again, other = (lk.scan(lk.train(walk, seed=s, rounds=50), view).scores for s in (1, 1, 2))
+    first, again, other = (
+        lk.scan(lk.train(walk, seed=s, rounds=50), view).scores for s in (1, 1, 2)
+    )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize(("options", "cause"), [({"method": "best"}, "one of"), ({"round": 3}, "no option round")])
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"method": "best"}, "one of"), ({"round": 3}, "no option round")]
+)
 def test_a_mistyped_method_or_option_is_named(walk, options, cause):
     with pytest.raises(ValueError, match=cause):
         lk.train(walk, **options)

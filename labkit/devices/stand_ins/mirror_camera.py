@@ -17,7 +17,12 @@ from labkit.worlds import World
 
 # Off centre, turned and mirrored, so that a profile has to get all three right.
 RING = MirrorRing(
-    frame_px=(320, 240), centre_px=(164, 118), inner_px=40, outer_px=112, forward_deg=25, mirrored=True
+    frame_px=(320, 240),
+    centre_px=(164, 118),
+    inner_px=40,
+    outer_px=112,
+    forward_deg=25,
+    mirrored=True,
 )
 
 
@@ -27,6 +32,7 @@ class MirrorCamera:
     def __init__(self, world: World) -> None:
         self._world, self._rng = world, np.random.default_rng(0)
         self._last: tuple[Pose, np.ndarray] | None = None
+        self.frame(Pose(0, 0))  # compile the renderer now, before a driver is waiting on it
 
     def frame(self, pose: Pose) -> np.ndarray:
         if (last := self._last) is None or last[0] != pose:

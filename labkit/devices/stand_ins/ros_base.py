@@ -33,7 +33,9 @@ class RosBase:
     Faults: `unplug()`, `silent`, and `image_delay_s`. `commands` keeps each (m/s, rad/s) obeyed.
     """
 
-    def __init__(self, pose: Pose, frame: Callable[[Pose], np.ndarray], stamped: bool = True) -> None:
+    def __init__(
+        self, pose: Pose, frame: Callable[[Pose], np.ndarray], stamped: bool = True
+    ) -> None:
         self.pose, self.stamped, self._frame = pose, stamped, frame
         self.silent, self.image_delay_s = False, 0.02
         self.commands: list[tuple[float, float]] = []
@@ -92,7 +94,10 @@ class RosBase:
         if request["op"] in ("subscribe", "advertise"):
             topics[request["topic"]] = request["type"]
         wanted = "geometry_msgs/msg/Twist" + "Stamped" * self.stamped
-        if request["op"] != "publish" or (request["topic"], topics.get("/cmd_vel")) != ("/cmd_vel", wanted):
+        if request["op"] != "publish" or (request["topic"], topics.get("/cmd_vel")) != (
+            "/cmd_vel",
+            wanted,
+        ):
             return
         message = request["msg"]
         header, twist = (message["header"], message["twist"]) if self.stamped else ({}, message)
@@ -128,13 +133,17 @@ class RosBase:
             return message(padded, encoding="mono8", **layout)
 
         self._publish("/image_raw", raw)
-        self._publish("/image_raw/compressed", lambda: message(jpeg(self._frame(pose)), format="jpeg"))
+        self._publish(
+            "/image_raw/compressed", lambda: message(jpeg(self._frame(pose)), format="jpeg")
+        )
 
     def _publish(self, topic: str, message: Callable[[], dict[str, Any]]) -> None:
         for peer, topics in list(self._peers.items()):
             if topics.get(topic) == _TYPES[topic] and not self.silent:
                 try:
-                    sent = peer.write_message(json.dumps({"op": "publish", "topic": topic, "msg": message()}))
+                    sent = peer.write_message(
+                        json.dumps({"op": "publish", "topic": topic, "msg": message()})
+                    )
                     sent.add_done_callback(lambda done: done.cancelled() or done.exception())
                 except websocket.WebSocketClosedError:
                     self._peers.pop(peer, None)

@@ -1,0 +1,67 @@
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import labkit as lk
+from labkit import course
+from labkit.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_init_never_goes_over_a_changed_file(capsys):
+    assert main(["init", "class"]) == 0
+    tour, second = sorted(Path("class").glob("*.ipynb"))[:2]
+    assert "np.argmax(scores)" not in tour.read_text(encoding="utf-8")
+    tour.write_text("my work")
+    second.unlink()
+    main(["init", "class", "--solutions"])
+    assert tour.read_text() == "my work"
+    assert "01-tour.ipynb, which differs" in capsys.readouterr().out
+    assert "return np.roll" in second.read_text(encoding="utf-8")
+    assert len(list(Path("class").glob("*.ipynb"))) == len(course.notebooks()) == 10
+
+
+def test_the_demo_does_both_jobs(capsys):
+    assert main(["demo", "--out", "out"]) == 0
+    assert "5 of 5 starts arrive" in capsys.readouterr().out
+    assert [Image.open(path).width for path in Path("out").glob("*.png")] == [1000, 1000]
+
+
+def test_info_describes_a_recording(walk, capsys):
+    lk.save_recording(walk[:3], "walk")
+    assert main(["info", "walk"]) == 0
+    assert "3 views of 360 x 70" in capsys.readouterr().out
+
+
+def test_bad_input_prints_its_message_alone(capsys):
+    assert main(["info", "nowhere"]) == 1
+    assert capsys.readouterr() == ("", "nowhere does not exist. Check the path.\n")
+    assert main(["rig", "check", str(course.shipped("hardware") / "ros.toml")]) == 1
+    assert "host is missing" in capsys.readouterr().out
+
+
+def test_the_doctor_names_a_fault_and_its_remedy(monkeypatch, capsys):
+    assert main(["doctor"]) == 0
+    monkeypatch.setenv("LABKIT_DATA", "nowhere")
+    assert main(["doctor"]) == 1
+    assert "not a folder. Correct it" in capsys.readouterr().out
+
+
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_in_the_docs_run_and_print_what_they_say(page, capsys):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    exec(code, {"__name__": "example"})
+    promised = re.findall(r"^\s*print\(.*\)  # (.+)$", code, re.MULTILINE)
+    assert capsys.readouterr().out.splitlines() == promised
+
+
+def test_the_reference_names_everything_public():
+    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    names = [name for module in (lk, lk.experiments, lk.plots, lk.widgets) for name in module.__all__]
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", reference)] == []
