@@ -44,9 +44,8 @@ class Lab:
         self.page.goto(
             f"{self.url}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}"
         )
-        self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
-        )
+        session = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
+        self.page.wait_for_function(f"{session}?.kernel?.status == 'idle'")
 
     def command(self, name, arguments=None):
         self.page.evaluate(
@@ -58,7 +57,8 @@ class Lab:
         return self.page.evaluate(
             """async (code) => {
                 const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
-                const reply = await kernel.requestExecute({code: '', silent: true, user_expressions: {code}}).done;
+                const reply = await kernel.requestExecute({code: '', silent: true,
+                user_expressions: {code}}).done;
                 const answer = reply.content.user_expressions.code;
                 return answer.data ? answer.data['text/plain'] : answer.evalue;
             }""",

@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> int:
     args.for_jupyter = for_jupyter
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
             return int(args.run(args) or 0)
     except (ValueError, OSError) as error:
         print(error, file=sys.stderr)

@@ -76,7 +76,7 @@ def turn_between(before: Image, after: Image) -> float:
     spectra = np.fft.rfft(after) * np.fft.rfft(before).conj()
     columns = before.shape[1]
     shift = int(np.fft.irfft(spectra.sum(axis=0), columns).argmax())
-    return (shift * 360 / columns + 180) % 360 - 180
+    return float((shift * 360 / columns + 180) % 360 - 180)
 
 
 @kernel

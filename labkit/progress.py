@@ -1,5 +1,6 @@
 """Progress of long loops: a text bar by default, or whoever is listening."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,7 +20,8 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
         total = len(items)
     listener = _listener.get()
     if listener is None:
-        yield from tqdm(items, desc=label, total=total, delay=2, leave=False)
+        stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter's stderr is red
+        yield from tqdm(items, desc=label, total=total, delay=2, leave=False, file=stream)
         return
     for done, item in enumerate(items):
         listener(label, done, total)

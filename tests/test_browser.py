@@ -13,7 +13,8 @@ DIGEST_OF_IMAGE = """async (image) => {
     const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
     return [...digest].map(byte => byte.toString(16).padStart(2, '0')).join('');
 }"""
-CLIPPED = """(panel) => [panel, ...panel.querySelectorAll('.widget-label, .widget-readout, button, img')]
+CLIPPED = """(panel) => [panel, ...panel.querySelectorAll('.widget-label, .widget-readout,
+button, img')]
     .filter(e => e.offsetParent && (e.scrollWidth > e.clientWidth + 1
         || e.getBoundingClientRect().right > panel.getBoundingClientRect().right + 1))
     .map(e => e.textContent.slice(0, 40))"""
@@ -22,7 +23,12 @@ CLIPPED = """(panel) => [panel, ...panel.querySelectorAll('.widget-label, .widge
 def run_all(lab, name):
     lab.open(name)
     lab.command("notebook:run-all-cells")
-    assert lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']:has-text('Traceback')").count() == 0
+    assert (
+        lab.page.locator(
+            "[data-mime-type='application/vnd.jupyter.stderr']:has-text('Traceback')"
+        ).count()
+        == 0
+    )
     lab.page.wait_for_function("document.querySelector('img.widget-image')?.naturalWidth > 0")
 
 
@@ -31,7 +37,9 @@ def drag(lab, panel, label, to_share, steps=40):
     track.locator(".noUi-handle").hover()
     box = track.bounding_box()
     lab.page.mouse.down()
-    lab.page.mouse.move(box["x"] + to_share * box["width"], box["y"] + box["height"] / 2, steps=steps)
+    lab.page.mouse.move(
+        box["x"] + to_share * box["width"], box["y"] + box["height"] / 2, steps=steps
+    )
     lab.page.mouse.up()
 
 
@@ -43,7 +51,9 @@ def test_every_notebook_runs_on_the_real_data_and_its_panels_work(lab, seville, 
         if folder := os.environ.get("LABKIT_SCREENSHOTS"):
             for k, output in enumerate(lab.page.locator(".jp-OutputArea-output:has(img)").all()):
                 output.screenshot(path=Path(folder) / f"{path.stem}-{k}.png")
-        moved = lab.ask(f"(exec({MOVE_CONTROLS!r}, scope := {{}}), scope['move_every_control']())[1]")
+        moved = lab.ask(
+            f"(exec({MOVE_CONTROLS!r}, scope := {{}}), scope['move_every_control']())[1]"
+        )
         assert moved == str(lab.panels().count())
         assert [panel.evaluate(CLIPPED) for panel in lab.panels().all()] == [[]] * int(moved)
         lab.end_kernel()
@@ -60,7 +70,8 @@ def test_after_a_fast_drag_the_picture_is_the_one_for_the_last_value(lab):
         before = image.evaluate(DIGEST_OF_IMAGE)
         panel.evaluate(
             "p => { p.heights = new Set(); const i = p.querySelector('img');"
-            " (function watch() { p.heights.add(i.clientHeight); requestAnimationFrame(watch) })() }"
+            " (function watch() "
+            "{ p.heights.add(i.clientHeight); requestAnimationFrame(watch) })() }"
         )
         drag(lab, panel, label, 1)
         drag(lab, panel, label, share)
@@ -69,7 +80,9 @@ def test_after_a_fast_drag_the_picture_is_the_one_for_the_last_value(lab):
         lab.page.wait_for_timeout(1000)
         assert image.evaluate(DIGEST_OF_IMAGE) == after != before  # no backlog is still arriving
         assert panel.evaluate("p => p.heights.size") == 1  # the picture never blinked out
-        assert lab.ask(f"__import__('hashlib').sha256(lk.widgets.{fresh}.image.value).hexdigest()") == repr(after)
+        assert lab.ask(
+            f"__import__('hashlib').sha256(lk.widgets.{fresh}.image.value).hexdigest()"
+        ) == repr(after)
 
     panel = lab.panels().first
     panel.locator(".noUi-handle").first.focus()
@@ -91,7 +104,8 @@ def test_running_a_cell_twenty_times_leaks_nothing(lab):
     run_all(lab, "01-tour.ipynb")
     counts = (
         "(gc := __import__('gc')).collect() * 0 or"
-        " [sum(type(o).__name__ == kind for o in gc.get_objects()) for kind in ('Figure', 'Canvas')]"
+        " [sum(type(o).__name__ == kind for o in gc.get_objects()) for kind in "
+        "('Figure', 'Canvas')]"
         " + [len(__import__('ipywidgets').widgets.widget._instances)]"
     )
     before = lab.ask(counts)

@@ -45,7 +45,9 @@ def exercise_sources(solutions):
     for path in course.notebooks():
         for cell in nbformat.reads(course.handout(path, solutions), 4).cells:
             if cell.cell_type == "code" and "exercises.check" in cell.source:
-                (function,) = (n for n in ast.parse(cell.source).body if isinstance(n, ast.FunctionDef))
+                (function,) = (
+                    n for n in ast.parse(cell.source).body if isinstance(n, ast.FunctionDef)
+                )
                 found[function.name] = ast.unparse(function)
     return found
 
@@ -72,7 +74,14 @@ def test_a_notebook_is_stored_clean_and_has_every_part_of_a_lesson(path):
     assert "widgets" not in notebook.metadata
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     text = "\n".join(cell.source for cell in notebook.cells)
-    for part in "**Aims.**", "**The question.**", "y hand", "**Predict.**", "Exercise 2", "## Summary":
+    for part in (
+        "**Aims.**",
+        "**The question.**",
+        "y hand",
+        "**Predict.**",
+        "Exercise 2",
+        "## Summary",
+    ):
         assert part in text
 
 
@@ -81,7 +90,11 @@ def test_the_student_copy_runs_unsolved_with_no_data_and_exports_every_figure(pa
     notebook = nbformat.reads(course.handout(path, solutions=False), 4)
     notebook.cells.append(nbformat.v4.new_code_cell(MOVE_CONTROLS + "\nmove_every_control()"))
     no_data = dict.fromkeys(["LABKIT_DATA", "XDG_CACHE_HOME"], str(tmp_path))
-    environment = {**os.environ, **no_data, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    environment = {
+        **os.environ,
+        **no_data,
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    }
     NotebookClient(notebook, store_widget_state=False).execute(env=environment)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     panels = [output for output in outputs if output.get("data", {}).get("text/plain") == "Panel"]
@@ -89,4 +102,6 @@ def test_the_student_copy_runs_unsolved_with_no_data_and_exports_every_figure(pa
     pictures = sum("image/png" in output.get("data", {}) for output in outputs)
     page, _ = HTMLExporter().from_notebook_node(notebook)
     assert len(re.findall(r'<img [^>]*src="data:image/png', page)) == pictures >= len(panels)
-    assert "Warning" not in json.dumps([output for output in outputs if output.output_type == "stream"])
+    assert "Warning" not in json.dumps(
+        [output for output in outputs if output.output_type == "stream"]
+    )

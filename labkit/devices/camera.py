@@ -66,7 +66,7 @@ class Camera:
                 state = "sends no new frames" if self._reading else "is unplugged, or cannot open"
                 raise DeviceError(f"The camera {state}. Check its cable and [camera] source.")
             frame = self._given = self._latest
-        if frame.shape[1::-1] != settings.frame_px:
+        if (frame.shape[-2], len(frame)) != settings.frame_px:
             raise DeviceError(
                 f"The camera sends frames of {frame.shape[1::-1]}, not {settings.frame_px}. Set "
                 "frame_px to a size that it offers."

@@ -103,7 +103,7 @@ class Gantry(Device):
         self._heading_deg = pose.heading_deg
 
     def _halt(self) -> None:
-        """Brake and then reset: that drops queued moves, and keeps the position if it has stopped."""
+        """Brake, then reset. That drops queued moves, and keeps the position once at rest."""
         homed, self.homed, braked = self.homed, False, False
         with suppress(DeviceError):
             self._grbl.write(HOLD)

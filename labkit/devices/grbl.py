@@ -35,7 +35,7 @@ class Grbl:
     def __init__(self, port: str, baud: int, timeout_s: float) -> None:
         serial = import_extra("serial", "gantry")
         self.timeout_s = timeout_s
-        self._unread = b""
+        self._unread: bytes = b""
         self._offset: Floats | None = None
         try:
             self._port = serial.serial_for_url(
@@ -64,7 +64,7 @@ class Grbl:
         return replies
 
     def status(self, timeout_s: float | None = None) -> Status:
-        """GRBL may report in inches, and in work coordinates whose offset it sends only at times."""
+        """GRBL may report in inches, and in work coordinates whose offset it seldom sends."""
         for _ in range(32):
             self.write(b"?")
             replies = self._replies(within(timeout_s or self.timeout_s, "GRBL does not answer"))
@@ -124,7 +124,7 @@ class Grbl:
         if not self._unread.endswith(b"\n"):
             return ""
         line, self._unread = self._unread, b""
-        return line.decode(errors="replace").strip()
+        return str(line, errors="replace").strip()
 
     def _lost(self) -> DeviceError:
         self.close()

@@ -18,6 +18,7 @@ from labkit.experiments.sweeps import sweep
 __all__ = [
     "Scene", "ant_trial", "attempt_route", "catchment", "filter_census", "heading_errors",
     "heading_field", "noise_trial", "occlusion_trial", "place_trial", "replay", "rotation_trial",
-    "rotational_difference", "route_trial", "scores", "sight", "sight_all", "simulated_scene", "sweep",
+    "rotational_difference", "route_trial", "scores", "sight", "sight_all", "simulated_scene",
+    "sweep",
     "track_walk", "translational_difference", "woodland_scene",
 ]  # fmt: skip

@@ -79,12 +79,12 @@ def learn(
     **options: Any,
 ) -> Familiarity:
     """Capture and train, or recall the model from a recent call with the same arguments."""
-    if isinstance(method, str) or isinstance(method, type) or not hasattr(method, "scores"):
+    if isinstance(method, str | type) or not hasattr(method, "scores"):
         capture = world, route_m.tobytes(), spacing_m, corridor_m, weave_m
         # A windowed memory changes as it is used, so it is never shared.
         trained = _trained.__wrapped__ if method == "windowed-memory" else _trained
         return trained(capture, method, seed, tuple(sorted(options.items())))
-    return method  # type: ignore[return-value]
+    return method
 
 
 def route_trial(

@@ -78,7 +78,7 @@ def feature_response(
 def boosting_history(
     recording: Recording, update: boost.Round | None = None, rounds: int = 60
 ) -> tuple[PaperModel, Floats, Floats, Floats]:
-    """The paper's training, with the labels, and each round's weights and margins (rounds, examples)."""
+    """The paper's model, the labels, and the weights and margins (rounds, examples)."""
     eye = Eye().sized(recording.panoramas[0], 36)
     examples = sample(recording, Sampling(), eye)
     pool = HaarPool.random(examples.views[0].shape)
@@ -110,7 +110,7 @@ def compare(scene: Scene, methods: Sequence[MapMethod], **settings: Any) -> list
 def inspect_sector(
     recording: Recording, place: int, sector: int, dimensions: int
 ) -> tuple[Image, Image, Floats]:
-    """A sector, its likeness rebuilt from so many dimensions, and every place's curve in its module."""
+    """A sector, its likeness from so many dimensions, and the curves of its module's places."""
     atlas = _wide_map(recording)
     module = atlas.topology.modules[place]
     space = replace(atlas.spaces[module], axes=atlas.spaces[module].axes[:dimensions])
@@ -128,7 +128,7 @@ def _wide_map(recording: Recording) -> SectorMap:
 
 
 def sector_votes(sighting: Sighting) -> tuple[Floats, Floats] | None:
-    """Each sector's lone belief (sectors, places) and its direction; None if there are no sectors."""
+    """Each sector's lone belief (sectors, places) and direction, if the map has sectors."""
     atlas = sighting.atlas
     if isinstance(atlas, RobustMap):
         gains = np.diff(atlas.evidence(sighting.view), axis=0, prepend=0)

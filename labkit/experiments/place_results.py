@@ -100,7 +100,7 @@ def published_table(**how: Any) -> Iterator[Row]:
         )
         for (scene, label), means in summary["mean"].groupby(
             [summary["scene"], method], sort=False
-        ):  # type: ignore[misc]
+        ):
             yield name, str(scene), str(label), ", ".join(f"{mean:.2f}" for mean in means)
 
 

@@ -37,7 +37,7 @@ def scores(sightings: Sequence[Sighting]) -> dict[str, float]:
 
 
 def precision_recall(sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
-    """Accept answers from the most confident down. Recall is over the queries that are on the map."""
+    """Accept answers from the most confident down. Recall is over the queries on the map."""
     confidence, right = _marks(sightings)
     order = np.argsort(-confidence, kind="stable")
     last_of_ties = np.diff(confidence[order], append=-1) != 0
@@ -47,7 +47,7 @@ def precision_recall(sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
 
 
 def reliability(sightings: Sequence[Sighting], bins: int = 10) -> pd.DataFrame:
-    """For each band of confidence: its mean, the share of answers that were right, and their number."""
+    """For each band of confidence: its mean, the share of right answers, and their number."""
     confidence, right = _marks(sightings)
     bands = np.minimum((confidence * bins).astype(int), bins - 1)
     grouped = pd.DataFrame({"confidence": confidence, "right": right}).groupby(bands)

@@ -74,11 +74,11 @@ def _seville_trial(route: str, corridor_m: float) -> dict[str, float]:
     seville = named_world("seville")
     path = Polyline(route_points(seville, route))
     for name, search in [("search", True), ("no search", False)] if corridor_m else []:
-        options = {"start": path.pose_at(path.length_m / 4, 0.1), "search": search}
+        options: dict[str, Any] = {"start": path.pose_at(path.length_m / 4, 0.1), "search": search}
         runs = [
             attempt_route(
                 seville, route, spacing_m=0.1, corridor_m=0.2, left_m=left_m, **options
-            ).run  # type: ignore[arg-type]
+            ).run
             for left_m in (0.5, -0.5)
         ]
         results[name] = float(np.mean([run.arrived for run in runs]))

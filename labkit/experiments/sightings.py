@@ -139,7 +139,9 @@ def track_walk(
         if odometry:
             here, before = scene.queries.poses[[query, max(query - 1, 0)]]
             reckoned_m = reckoned_m + (here - before)[:2] * rng.normal(1, 0.1, 2)
-            reading = Pose(*reckoned_m, here[2] + (chance | settings)["rotation_deg"])
+            reading = Pose(
+                reckoned_m[0], reckoned_m[1], here[2] + (chance | settings)["rotation_deg"]
+            )
         update = partial(tracker.update, odometry=reading)
         sightings.append(
             sight(scene, method, query, frame=frame, tracker=update, **chance | settings)
@@ -151,7 +153,7 @@ def map_of(stored: Recording, method: MapMethod) -> Localizer:
     """Build a map, or recall it from a recent call with the same arguments."""
     if isinstance(method, str | type) or not hasattr(method, "locate"):
         return _built(stored, method)
-    return method  # type: ignore[return-value]
+    return method
 
 
 @lru_cache(maxsize=8)

@@ -80,8 +80,10 @@ def sweep(
         if executor is None and workers > 1 and to_do:
             from loky import ProcessPoolExecutor  # it can send classes defined in a notebook
 
-            executor = ProcessPoolExecutor(workers, env=dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1"))
-            stack.callback(executor.shutdown, kill_workers=True)
+            executor = pool = ProcessPoolExecutor(
+                workers, env=dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1")
+            )
+            stack.callback(pool.shutdown, kill_workers=True)
         finished = stack.enter_context(closing(_run(partial(trial, **fixed), to_do, executor)))
         for key, result in track(finished, "Sweeping", len(to_do)):
             scores[key] = {name: float(value) for name, value in result.items()}

@@ -27,7 +27,8 @@ def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **wo
     check_range("scale", scale, 1e-9)
     vertices: list[list[float]] = []
     faces: dict[str, list[tuple[list[int], float]]] = defaultdict(list)
-    name, grey, materials = "mesh", _PLAIN_GREY, {}
+    materials: dict[str, float] = {}
+    name, grey = "mesh", _PLAIN_GREY
     for line, word, rest in _statements(path):
         try:
             if word == "v":

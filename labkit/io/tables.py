@@ -88,7 +88,8 @@ def read_table(path: Path, one_of: Collection[str]) -> Table:
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from None
     raise InputError(
-        f"{path} has no header row with a column called {' or '.join(sorted(one_of)[:3])}. Add one, "
+        f"{path} has no header row with a column called "
+        f"{' or '.join(sorted(one_of)[:3])}. Add one, "
         "with commas, semicolons or tabs between the columns."
     )
 

@@ -42,7 +42,7 @@ class GlobalMap:
 
 @dataclass(frozen=True, eq=False)
 class PixelMap:
-    """Least squared difference of raw pixels to `views` (places, rows, columns), at every column."""
+    """Least squared difference to `views` (places, rows, columns), at every rotation."""
 
     topology: Topology
     views: Image = field(repr=False)

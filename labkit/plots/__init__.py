@@ -6,5 +6,6 @@ from labkit.plots.views import filters, occluded, panorama, scan, votes
 
 __all__ = [
     "belief", "catchment", "census", "confusion", "field", "filters", "occluded", "panorama",
-    "poses", "precision_recall", "reliability", "run", "scan", "sweep", "topology", "votes", "world",
+    "poses", "precision_recall", "reliability", "run", "scan", "sweep", "topology", "votes",
+    "world",
 ]  # fmt: skip

@@ -1,5 +1,7 @@
 """Plots seen from above, in metres and at true aspect."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -107,7 +109,13 @@ def belief(
     """Over a `topology`: a disc as large as each place's probability, and a ring at the answer."""
     ax, points = axes(ax), layout(graph)
     ax.scatter(
-        *points.T, s=260 * result.probabilities, color=BLUE, alpha=0.7, linewidths=0, zorder=3
+        points[:, 0],
+        points[:, 1],
+        s=260 * result.probabilities,
+        color=BLUE,
+        alpha=0.7,
+        linewidths=0,
+        zorder=3,
     )
     ax.plot([], [], "o", color=BLUE, alpha=0.7, label="belief")
     ax.plot(*points[result.place], "o", color=BLUE, fillstyle="none", markersize=20)
@@ -132,7 +140,7 @@ def layout(graph: Topology) -> Floats:
 def _arrows(
     ax: Axes, points: Floats, vectors: Floats, colour: str, label: str, size: float
 ) -> None:
-    style = {
+    style: dict[str, Any] = {
         "angles": "xy",
         "units": "inches",
         "scale_units": "inches",

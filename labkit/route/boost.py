@@ -48,7 +48,7 @@ class Stumps:
         table = _as_table(features)
         if table.shape[1] <= self.features.max(initial=0):
             raise InputError(f"features has {table.shape[1]} columns, fewer than in training.")
-        margins, votes = np.zeros(len(table)), self.parities * self.alphas.astype(np.float64)
+        margins, votes = np.zeros(len(table)), (self.parities * self.alphas).astype(np.float64)
         stumps = self.features.astype(np.int64), self.thresholds.astype(np.float64), votes
         add_votes(np.ascontiguousarray(table.T), *stumps, margins)
         return margins
@@ -80,7 +80,8 @@ def fit(
     """Boost stumps on `features` (examples, features) and `labels` of +1 and -1.
 
     Each round takes the exact best stump, among all features or among `tried` random ones.
-    The examples start with equal `weights` unless those are given. Boosting ends early once a stump is faultless or none beats chance.
+    The examples start with equal `weights` unless those are given. Boosting ends early once a
+    stump is faultless or none beats chance.
     """
     values = np.ascontiguousarray(_as_table(features).T)
     count, examples = values.shape
@@ -145,4 +146,4 @@ def _as_weights(weights: ArrayLike | None, examples: int) -> Floats:
     w = np.ones(examples) if weights is None else np.asarray(weights, dtype=np.float64)
     if w.shape != (examples,) or not np.all((w > 0) & np.isfinite(w)):
         raise InputError(f"weights must be {examples} positive numbers, one per example.")
-    return w / w.sum()
+    return np.asarray(w / w.sum())

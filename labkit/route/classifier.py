@@ -56,7 +56,7 @@ class BoostModel(PaperModel):
     unsure: ClassVar[float] = 0.06
 
     def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
-        """A softmax-weighted mean. The less familiar the best view, the softer, and so straighter."""
+        """A softmax-weighted mean. The less familiar the best view, the straighter it goes."""
         best, best_deg = scores.max(), offsets_deg[scores.argmax()]
         # Scores that rise to the edge of a limited scan point to something familiar beyond it.
         beyond = 0.8 * offsets_deg.max() < abs(best_deg) and offsets_deg.max() < 150
@@ -104,8 +104,8 @@ def train_boost(
         imagined = min(max(round(_PANORAMAS_WANTED / len(recording)) - 1, 0), 12)
         sampling = replace(BOOST_SAMPLING, imagined=imagined)
     pool, values, labels = _measure(recording, sampling, eye, features, pool_size, seed, _LARGEST)
-    # Boosting evens out weight × exp(−margin), so a heavier example ends with a wider margin. Scores
-    # then slope toward the route's direction, even when that lies outside the scan.
+    # Boosting evens out weight × exp(−margin), so a heavier example ends with a wider margin.
+    # Scores then slope toward the route's direction, even when that lies outside the scan.
     away = np.resize(np.abs(sampling.directions_deg), len(labels)) / 180
     stumps = boost.fit(values, labels, rounds, tried=8, seed=seed, weights=np.exp(_SLOPE * away))
     on, off = (stumps.margin(values[np.flatnonzero(labels == y)[::7][:300]]) for y in (1, -1))

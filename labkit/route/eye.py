@@ -13,7 +13,7 @@ from labkit.panorama import Image, Shape, as_panorama, azimuths_deg, turned_view
 class Eye:
     """An eye's resolution and limits, and the processing behind it.
 
-    columns, rows: pixels round the full circle, and from top to bottom. None leaves it to the method.
+    columns, rows: pixels round the full circle, and from top to bottom. None: the method chooses.
     field_of_view_deg: the width of what is seen, centred ahead; a desert ant has about 296°.
     elevation_deg: the top and bottom of what is seen, out of a panorama that spans `span_deg`.
     acceptance_deg: each pixel's blur, as a Gaussian's full width at half its height.

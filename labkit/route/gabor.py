@@ -32,7 +32,7 @@ class GaborPool:
     def random(
         cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0
     ) -> "GaborPool":
-        """Features of random position, scale and orientation, up to `largest` × the view's width."""
+        """Features of random position, tilt and scale, up to `largest` × the view's width."""
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)
         centres = rng.uniform(0, np.subtract(shape, 1), (count, 2))

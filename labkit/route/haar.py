@@ -53,7 +53,7 @@ class HaarPool:
     def random(
         cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0
     ) -> "HaarPool":
-        """Features of random class, size and place, with cells up to `largest` × the view's width."""
+        """Features of random class, size and place; cells up to `largest` × the view's width."""
         check_count("count", count, 1, 1_000_000)
         rng = np.random.default_rng(seed)
         kinds = np.sort(rng.choice(np.flatnonzero(np.all(shape >= _CELLS, axis=1)), count))

@@ -48,7 +48,7 @@ class Sampling:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Views (n, rows, columns), their labels of ±1, their left turns, and their source panoramas."""
+    """Views (n, rows, columns), with the label of ±1, left turn and panorama of each."""
 
     views: Image
     labels: Ints

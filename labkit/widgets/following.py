@@ -158,7 +158,10 @@ def replay_panel(model: Familiarity, training: Recording, repeat: Recording) -> 
         canvas["scan"].title.set_text(
             "Solid red: the model's turn. Dashed green: the best pixel match"
         )
-        return f"{_turn_text(result.scan.turn_deg)}, which is {result.error_deg:.0f}° from the best pixel match."
+        return (
+            f"{_turn_text(result.scan.turn_deg)}, which is {result.error_deg:.0f}° from the "
+            "best pixel match."
+        )
 
     controls = {
         "scan_deg": slider("Scan range (±°)", 60, 0, 180, 5),
@@ -193,7 +196,8 @@ def _draw_attempt(
     if sketch := settings.get("sketch"):
         ax.plot(*np.transpose(sketch), "o:", color=GREEN)
     plots.run(run, ax, label="_run")
-    ending = f"{_ENDINGS[run.ended]} after {len(run.poses) - 1} steps, scanning ±{settings['scan_deg']:g}°."
+    steps, scan_deg = len(run.poses) - 1, settings["scan_deg"]
+    ending = f"{_ENDINGS[run.ended]} after {steps} steps, scanning ±{scan_deg:g}°."
     if not run.scans:
         return "The start is out of bounds."
     step = round(settings["moment"] / 100 * (len(run.scans) - 1))

@@ -61,7 +61,7 @@ def calibration_panel(
         cut = f" The frame cuts the ring off beyond {room_px:.0f} px." * (
             lens.outer_px > room_px + 1
         )
-        return advice + cut
+        return f"{advice}{cut}"
 
     controls = {
         "x_px": slider("Centre x (px)", round(ring.centre_px[0]), 0, width),

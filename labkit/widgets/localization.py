@@ -32,7 +32,7 @@ def localization_panel(
     draw = partial(_draw_sighting, graph=Topology.of(scene.stored))
     panel = Panel(partial(sight, scene=scene, method=method), draw, _canvas(), controls)
     panel.on_pointer(
-        lambda name, x, _: name == "view" and panel.set(centre_deg=round(x)), drag=True
+        lambda name, x, _: panel.set(centre_deg=round(x)) if name == "view" else None, drag=True
     )
     return panel
 
@@ -149,10 +149,8 @@ def _draw_sighting(
     belief, note = seen.belief, ""
     draw_belief(canvas, "map", graph, seen)
     if pinned := settings.get("pinned"):
-        sizes = 260 * pinned.belief.probabilities
-        canvas["map"].scatter(
-            *layout(graph).T, sizes, "none", marker="D", edgecolors=PINK, zorder=5
-        )
+        (xs, ys), sizes = layout(graph).T, 260 * pinned.belief.probabilities
+        canvas["map"].scatter(xs, ys, sizes, "none", marker="D", edgecolors=PINK, zorder=5)
         note = f" Pinned, in pink: {_verdict(pinned)}."
     plots.occluded(belief.occluded, plots.panorama(seen.view, canvas["view"]))
     plots.panorama(
@@ -164,7 +162,10 @@ def _draw_sighting(
     canvas["match"].title.set_text("The stored view answered, turned to match")
     canvas["votes"].title.set_text("Each sector's vote" if votes else "This method has no sectors")
     sure = "" if belief.confidence is None else f", confidence {belief.confidence:.0%}"
-    return f"{seen.hidden.mean():.0%} hidden: {_verdict(seen)}, turned {belief.rotation_deg:+.0f}°{sure}.{note}"
+    return (
+        f"{seen.hidden.mean():.0%} hidden: {_verdict(seen)}, turned "
+        f"{belief.rotation_deg:+.0f}°{sure}.{note}"
+    )
 
 
 def _verdict(seen: Sighting) -> str:

@@ -40,7 +40,9 @@ def view_panel(world: World, pose: Pose) -> Panel:
         [["map", "ring"], ["view", "view"]], 450, height_ratios=[1.7, 1], width_ratios=[1.7, 1]
     )
     panel = Panel(partial(look, world=world), draw, canvas, controls)
-    panel.on_pointer(lambda name, x, y: name == "map" and panel.set(x_m=x, y_m=y), drag=True)
+    panel.on_pointer(
+        lambda name, x, y: panel.set(x_m=x, y_m=y) if name == "map" else None, drag=True
+    )
     return panel
 
 

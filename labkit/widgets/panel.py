@@ -48,7 +48,7 @@ class Panel:
         self.controls = {name: c for name, c in controls.items() if isinstance(c, w.Widget)}
         values = {name: c.value if name in self.controls else c for name, c in controls.items()}
         self.settings: Mapping[str, Any] = MappingProxyType(values)
-        self.shown = self.settings
+        self.shown: Mapping[str, Any] = self.settings
         self.result: Any = None
         self.error: Exception | None = None
         self._computed_for: dict[str, Any] | None = None

@@ -10,7 +10,7 @@ from labkit.geometry import Pose
 def python_call(
     compute: "partial[Any]", settings: Mapping[str, Any], namespace: Mapping[str, Any]
 ) -> str:
-    """Plain values are spelt out. Others go by their name in `namespace`, or by their argument's."""
+    """Plain values are spelt out. Others go by their name in `namespace`, if they have one."""
     names = {id(value): name for name, value in list(namespace.items()) if not name.startswith("_")}
     arguments, needed = [], []
     for argument, value in {**compute.keywords, **settings}.items():

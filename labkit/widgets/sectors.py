@@ -46,7 +46,10 @@ def sector_panel(recording: Recording) -> Panel:
         )
         legend(ax)
         left_over = np.linalg.norm(sector - rebuilt)
-        return f"{settings['dimensions']} numbers stand for {sector.size} pixels, with an error of {left_over:.1%}."
+        return (
+            f"{settings['dimensions']} numbers stand for {sector.size} pixels, with an error "
+            f"of {left_over:.1%}."
+        )
 
     controls = {
         "place": slider("Place", 0, 0, len(recording) - 1),
@@ -73,7 +76,10 @@ def fusion_panel(scene: Scene, update: Callable[[Floats, Floats], Floats] | None
         plots.votes(table.T, turns_deg, ax).title.set_text("Belief over place and rotation")
         whose = "your update" if update else "labkit's update"
         share = belief.probabilities[belief.place]
-        return f"After {count} of {SECTORS} sectors, place {belief.place} has {share:.0%}, with {whose}."
+        return (
+            f"After {count} of {SECTORS} sectors, place {belief.place} has {share:.0%}, with "
+            f"{whose}."
+        )
 
     controls = {
         "fused": slider("Sectors fused", 1, 1, SECTORS),

@@ -1,5 +1,7 @@
 """An office hallway after Paletta, Frintrop and Hertzberg: three modules, 41 places."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from labkit.geometry import Rectangle
@@ -13,7 +15,7 @@ _CORNERS_M = [
     (5.7, 2.2), (5.7, 6.4), (3.8, 6.4), (3.8, 2.2), (-0.4, 2.2),
 ]  # fmt: skip
 # Each module's x and y values on the 50 cm grid: a corridor, the lobby, a second corridor.
-_MODULES = [
+_MODULES: list[tuple[Iterable[float], Iterable[float]]] = [
     (np.arange(0.5, 4.1, 0.5), [1.0, 1.5]),
     ([4.5, 5.0, 5.5], [0.5, 1.0, 1.5]),
     ([4.5, 5.0], np.arange(2.0, 5.6, 0.5)),

@@ -59,7 +59,7 @@ def quads(corners: ArrayLike, grey: ArrayLike) -> Mesh:
 def sheet(origin: ArrayLike, across: ArrayLike, up: ArrayLike, greys: ArrayLike) -> Mesh:
     """A flat rectangle spanned by two vectors, tiled with one grey or a 2-D array of them."""
     tiles = np.atleast_2d(greys)
-    v, u = np.mgrid[0 : 1 : (len(tiles) + 1) * 1j, 0 : 1 : (tiles.shape[1] + 1) * 1j]  # type: ignore[misc]
+    v, u = np.mgrid[0 : 1 : (len(tiles) + 1) * 1j, 0 : 1 : (tiles.shape[1] + 1) * 1j]
     grid = np.asarray(origin) + u[..., None] * np.asarray(across) + v[..., None] * np.asarray(up)
     corners = [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]]
     return quads(np.stack(corners, axis=2), tiles)

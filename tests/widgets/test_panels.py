@@ -110,12 +110,16 @@ def test_the_following_workbench_sets_starts_draws_routes_and_exports(arena):
     panel.set(click="draws a route")
     for point in arena.routes["main"][[0, 20, 40]]:
         click(panel, "map", *point)
-    assert press(panel, "Learn the drawn route").result.route_m == pytest.approx(arena.routes["main"][[0, 20, 40]], abs=1e-3)
+    assert press(panel, "Learn the drawn route").result.route_m == pytest.approx(
+        arena.routes["main"][[0, 20, 40]], abs=1e-3
+    )
     assert panel.shown["pinned"] is pinned
     press(panel, "Export")
     folder, namespace = Path("exports/001"), {"world": arena}
     exec((folder / "repeat.py").read_text(), namespace)
-    assert pd.read_csv(folder / "table.csv").to_numpy()[:, :3] == pytest.approx(namespace["result"].run.poses)
+    assert pd.read_csv(folder / "table.csv").to_numpy()[:, :3] == pytest.approx(
+        namespace["result"].run.poses
+    )
     assert Image.open(folder / "animation.gif").n_frames == len(panel.result.run.scans)
     assert np.array_equal(Image.open(folder / "figure.png"), pixels(panel))
 
@@ -137,7 +141,14 @@ def test_the_localization_workbench_paints_and_exports(hallway):
 
 
 def test_calibration_sets_forward_by_a_click_and_saves_a_profile(view):
-    ring = lk.optics.MirrorRing(frame_px=(320, 240), centre_px=(160, 120), inner_px=40, outer_px=110, forward_deg=90, mirrored=True)
+    ring = lk.optics.MirrorRing(
+        frame_px=(320, 240),
+        centre_px=(160, 120),
+        inner_px=40,
+        outer_px=110,
+        forward_deg=90,
+        mirrored=True,
+    )
     panel = widgets.calibration_panel(ring.wrap(view), ring.wrap(lk.panorama.turn(view, 70)))
     press(click(panel, "raw", 80, 120), "Save profile")
     unwrapped = lk.panorama.resize(load_lens("my-rig.toml").unwrap(ring.wrap(view)), view.shape)

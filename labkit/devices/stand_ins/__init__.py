@@ -1,4 +1,4 @@
-"""Strict imitations of devices, on loopback and in a simulated world, for tests and for students."""
+"""Strict imitations of devices, on loopback and in a simulated world, for tests and students."""
 
 from labkit.devices.stand_ins.rigs import StandIn
 

@@ -15,6 +15,7 @@ from labkit.geometry import Pose
 from labkit.optics import MirrorRing
 from labkit.worlds import World
 
+_TYPE = "Content-Type: image/jpeg"
 # Off centre, turned and mirrored, so that a profile has to get all three right.
 RING = MirrorRing(
     frame_px=(320, 240),
@@ -68,7 +69,7 @@ class CameraStream:
                     while not stream.unplugged:
                         if not (stream.frozen and queue):
                             queue.append(jpeg(frame()))
-                        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(queue[0])}"
+                        head = f"--frame\r\n{_TYPE}\r\nContent-Length: {len(queue[0])}"
                         if not stream.silent:
                             self.wfile.write(head.encode() + b"\r\n\r\n" + queue[0] + b"\r\n")
                         time.sleep(1 / rate_hz)
