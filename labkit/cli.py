@@ -1,6 +1,7 @@
 """labkit: a Jupyter lab for navigation by panoramic vision."""
 
 import argparse
+import os
 import sys
 import time
 import warnings
@@ -77,6 +78,8 @@ def _lab(args: Arguments) -> None:
     from jupyterlab.labapp import LabApp
 
     course.init(args.folder)
+    # The lab's matrices are small: more threads gain little, and crawl on a busy computer.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     first = course.notebooks()[0].name
     where = [
         f"--ServerApp.root_dir={args.folder.resolve()}",

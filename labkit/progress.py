@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -12,6 +12,7 @@ T = TypeVar("T")
 Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_barred = ContextVar("barred", default=False)
 
 
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
@@ -21,7 +22,15 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
     listener = _listener.get()
     if listener is None:
         stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter's stderr is red
-        yield from tqdm(items, desc=label, total=total, delay=2, leave=False, file=stream)
+        inner = _barred.get()  # only the outermost loop gets a bar
+        _barred.set(True)
+        try:
+            quiet: dict[str, Any] = {"disable": True} if inner else {}
+            yield from tqdm(
+                items, desc=label, total=total, delay=2, leave=False, file=stream, **quiet
+            )
+        finally:
+            _barred.set(inner)
         return
     for done, item in enumerate(items):
         listener(label, done, total)

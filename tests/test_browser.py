@@ -7,6 +7,10 @@ import pytest
 from labkit import course
 
 MOVE_CONTROLS = Path(__file__).with_name("controls.py").read_text()
+PROMISED = {  # what the prose says of the output beside it
+    "09-crowds": ["not known: elsewhere", "not known: too hidden"],
+    "10-your-own": ["Belief(place 25, turned +"],
+}
 FIRST_PANEL = "next(iter(lk.widgets.controls._open.values()))[0][1]"
 DIGEST_OF_IMAGE = """async (image) => {
     const bytes = await (await fetch(image.src)).arrayBuffer();
@@ -48,6 +52,7 @@ def test_every_notebook_runs_on_the_real_data_and_its_panels_work(lab, seville, 
         run_all(lab, path.name)
         shown = "".join(lab.page.locator(".jp-OutputArea-output").all_inner_texts())
         assert ("skipped" in shown, "✗" in shown, shown.count("✓")) == (False, False, 2)
+        assert all(said in shown for said in PROMISED.get(path.stem, []))
         if folder := os.environ.get("LABKIT_SCREENSHOTS"):
             for k, output in enumerate(lab.page.locator(".jp-OutputArea-output:has(img)").all()):
                 output.screenshot(path=Path(folder) / f"{path.stem}-{k}.png")

@@ -79,12 +79,12 @@ def published_table(**how: Any) -> Iterator[Row]:
     """The sector paper's three experiments, over three seeds."""
     yield "Experiment", "Scene", "Method", "Result"
     common = {"scene": ["hallway", "woodland"], "seed": range(3), **how}
-    levels, ratios = [0.0, 0.2, 0.4, 0.6, 0.8], [1, 10, 30, 100]
+    levels, ratios = [0.0, 0.2, 0.4, 0.6, 0.8], [0.01, 0.03, 0.1, 0.3, 1, 3]
     experiments = {
         "1. Right at 0, 20, 40, 60, 80% hidden": sweep(
             occlusion_trial, method=["global", "sector", "paper"], occlusion=levels, **common
         ),
-        "2. Right at noise ratios 1, 10, 30, 100": sweep(
+        "2. Right at noise ratios 0.01, 0.03, 0.1, 0.3, 1, 3": sweep(
             noise_trial, sectors=[1, 2], ratio=ratios, **common
         ),
         "3. Turn within 10° at 0 to 80% hidden": sweep(

@@ -91,7 +91,7 @@ def named_scene(scene: str | Scene, seed: int) -> Scene:
     return _scene(scene, seed)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _scene(name: str, seed: int) -> Scene:
     return woodland_scene(seed) if name == "woodland" else simulated_scene(hallway(seed), seed)
 

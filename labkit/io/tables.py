@@ -128,6 +128,8 @@ def _body(
                 f"{path}, line {line}: {len(row)} cells under {width} headers. Give every row one "
                 "cell for each column; decimal commas need semicolons between the cells."
             )
+        if _reduced(row[0]) in ("total", "sum", "mean", "average"):
+            raise InputError(f"{path}, line {line}: {row[0]!r} is a summary, not a row. Remove it.")
         kept[line] = row
     if not kept:
         raise InputError(f"{path} has a header but no rows.")

@@ -72,6 +72,7 @@ def _radii(image: Image, centre: Floats) -> tuple[float, float]:
     detail = mean(np.abs(down * x - right * y) / np.maximum(radius, 1), rings, index)
     # A rim is a step in grey that goes all the way round. The median filter drops thin lines.
     rim = np.abs(np.gradient(median_filter(median(image, rings, index), 9)))
+    detail = median_filter(detail, 15)  # a jagged rim is not detail
     runs, count = label(detail > 0.3 * detail.max())
     busy = index[runs == 1 + sum_labels(detail, runs, np.arange(1, count + 1)).argmax()]
     slack = len(busy) // 10

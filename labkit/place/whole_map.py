@@ -31,7 +31,7 @@ class GlobalMap:
     points: Floats = field(repr=False)
 
     def locate(self, panorama: ArrayLike) -> Belief:
-        turns_deg = np.arange(0, 360, 5.0)
+        turns_deg = np.arange(0, 360, 6.0)  # whole columns: interpolating would smooth some turns
         vectors = unit_norm(turned_views(panorama, -turns_deg, self.shape))
         seen = np.stack([space.project(vectors) for space in self.spaces])
         outside = np.stack([space.residual(vectors) for space in self.spaces])

@@ -91,13 +91,15 @@ def catchment(result: Catchment, ax: Axes | None = None) -> Axes:
 def topology(graph: Topology, ax: Axes | None = None) -> Axes:
     """Places in their module's colour, and the edges between them."""
     ax, points = axes(ax), layout(graph)
+    alone = not ax.has_data()
     ax.add_collection(LineCollection(list(points[graph.edges]), color="#bbbbbb", linewidth=0.8))
     for module, places in enumerate(graph.members()):
         colour = COLOURS[(2 + module) % len(COLOURS)]
         label = f"module {module}" if 1 < len(graph.members()) <= len(COLOURS) else "places"
         ax.plot(*points[places].T, "s", color=colour, markersize=3, label=label)
     area = Rectangle.around(points, 0.15 * max(np.ptp(points, axis=0).max(), 1))
-    ax.set(xlim=(area.x_min_m, area.x_max_m), ylim=(area.y_min_m, area.y_max_m))
+    if alone:
+        ax.set(xlim=(area.x_min_m, area.x_max_m), ylim=(area.y_min_m, area.y_max_m))
     if not graph.metric:
         ax.set(xticks=[], yticks=[])
     return _plan(ax, graph.metric)

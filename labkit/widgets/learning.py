@@ -10,7 +10,7 @@ from labkit import plots
 from labkit.experiments.lessons import boosting_history, feature_response, plan_sampling
 from labkit.panorama import Image
 from labkit.plots.style import BLUE, GREY, RED, degrees_left, frame, legend
-from labkit.plots.views import weights
+from labkit.plots.views import steady_limits, weights
 from labkit.recording import Recording
 from labkit.route.boost import Round
 from labkit.route.haar import PATTERNS
@@ -28,8 +28,8 @@ def sampling_panel(world: World, route: str = "main") -> Panel:
         poses, examples = result
         canvas.keep("map", world, lambda ax: plots.world(world, world.routes[route], ax))
         negatives = poses[:, None] + examples.turns_deg[1:, None] * [0, 0, 1]
-        plots.poses(negatives, canvas["map"], RED, "negative", size=0.7)
-        plots.poses(poses, canvas["map"], BLUE, "positive", size=1.3)
+        plots.poses(negatives, canvas["map"], RED, "negative", size=1.3)
+        plots.poses(poses, canvas["map"], BLUE, "positive", size=2)
         for name, k in ("left", 1), ("ahead", 0), ("right", 2):
             plots.panorama(examples.views[k], canvas[name])
             label = "positive" if k == 0 else f"negative, {examples.turns_deg[k]:+.0f}°"
@@ -60,7 +60,7 @@ def feature_panel(panorama: Image, own: Callable[..., float] | None = None) -> P
         canvas["curve"].plot(turns_deg, values, color=BLUE)
         canvas["curve"].plot(0, now := values[len(values) // 2], "o", color=RED)
         degrees_left(canvas["curve"], "turn (degrees left)")
-        frame(canvas["curve"], ylim=(-1, 1), ylabel="feature value")
+        frame(canvas["curve"], ylim=steady_limits(values), ylabel="feature value")
         whose = "your function" if own and settings["kind"] == "two side by side" else "labkit"
         return f"Facing ahead, the value is {now:+.3f}, computed by {whose}."
 

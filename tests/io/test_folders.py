@@ -122,6 +122,7 @@ def test_tables_as_people_save_them_read_like_a_clean_one(folder, text):
         ("filename", "picture", "no header row"),
         ("img9", "img8", "img8.png is listed but missing"),
         ("img9", "img10", "2 times"),
+        ("img10.png", "Total", "line 3: 'Total' is a summary"),
         ("img9", "../img9", "leads out"),
         ("img9", "..\\img9", "leads out"),
     ],

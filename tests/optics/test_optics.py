@@ -68,6 +68,15 @@ def test_calibration_recovers_a_simulated_ring_and_its_handedness(view, mirrored
         settle_handedness(found, true.wrap(view), true.wrap(view))
 
 
+@pytest.mark.parametrize("scale", [0.5, 0.75, 1.5])
+def test_the_radii_are_found_whatever_the_view_and_size(walk, scale):
+    size, centre = (round(640 * scale), round(480 * scale)), (333 * scale, 235 * scale)
+    true = MirrorRing(frame_px=size, centre_px=centre, inner_px=80 * scale, outer_px=226 * scale)
+    for view in walk.panoramas[::10]:
+        found = find_ring(true.wrap(view))
+        assert (found.inner_px, found.outer_px) == pytest.approx((80 * scale, 226 * scale), abs=4)
+
+
 def test_the_ring_is_found_in_a_real_photograph(data):
     found = find_ring(read_frame(data("mirror-camera/example.jpg")))
     print(found)

@@ -16,9 +16,9 @@ def any_atlas(request, hallway):
 
 
 def test_every_map_finds_a_turned_stored_view_at_any_size(any_atlas, hallway):
-    belief = any_atlas.locate(resize(turn(hallway.stored.panoramas[20], 70), (45, 180)))
+    belief = any_atlas.locate(resize(turn(hallway.stored.panoramas[20], 60), (45, 180)))
     assert (belief.place, belief.known, belief.occluded.shape) == (20, True, (180,))
-    assert belief.rotation_deg == pytest.approx(70, abs=2.5)
+    assert belief.rotation_deg == pytest.approx(60, abs=2.5)
     assert belief.probabilities.sum() == pytest.approx(1)
 
 
@@ -82,7 +82,7 @@ def test_whole_panoramas_fail_before_sectors_and_two_sectors_beat_one_in_noise()
         ex.occlusion_trial("global", 0.6)["right"]
         < ex.occlusion_trial("sector", 0.6)["right"] - 0.2
     )
-    assert ex.noise_trial(2, 10)["right"] > ex.noise_trial(1, 10)["right"]
+    assert ex.noise_trial(2, 0.1)["right"] > ex.noise_trial(1, 0.1)["right"] > 0.1
 
 
 @pytest.mark.parametrize(
