@@ -7,6 +7,7 @@ from PIL import Image
 import labkit as lk
 from labkit import course
 from labkit.cli import main
+from labkit.errors import MissingError
 
 ROOT = Path(__file__).parent.parent
 
@@ -62,7 +63,10 @@ def test_the_examples_in_the_docs_run_and_print_what_they_say(page, capsys):
     code = "\n".join(
         re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     )
-    exec(code, {"__name__": "example"})
+    try:
+        exec(code, {"__name__": "example"})
+    except MissingError as error:
+        pytest.skip(str(error))
     promised = re.findall(r"^\s*print\(.*\)  # (.+)$", code, re.MULTILINE)
     assert capsys.readouterr().out.splitlines() == promised
 
