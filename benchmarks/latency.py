@@ -16,7 +16,7 @@ hallway = ex.simulated_scene(lk.worlds.hallway())"""
 INTERACT = """@ipywidgets.interact(scan_deg=ipywidgets.IntSlider(60, 0, 180, 5,
 description="Scan range"))
 def redraw(scan_deg):
-    run = ex.attempt_route(arena, method="paper", scan_deg=scan_deg).run
+    run = ex.attempt_route(arena, method="paper", step_m=0.1, scan_deg=scan_deg).run
     _, ax = plt.subplot_mosaic("ab;ac", figsize=(10, 4.05), dpi=84, layout="constrained")
     lk.plots.run(run, lk.plots.world(arena, arena.routes["main"], ax["a"]))
     lk.plots.panorama(run.views[0], ax["b"])

@@ -27,6 +27,7 @@ def follow(
     start: Pose | None = None,
     goal_m: float = 0.2,
     max_steps: int | None = None,
+    max_lengths: float = 3.0,
     steer: Steering | None = None,
     search: bool = False,
     unsure: float | None = None,
@@ -41,7 +42,7 @@ def follow(
     A step that would leave the rig's bounds is never made: it ends the run.
 
     start: by default the route's first point, facing along it.
-    max_steps: by default three times the route's length.
+    max_steps: by default enough to walk `max_lengths` times the route's length.
     search: when confidence falls to `unsure` (by default the model's own level, or else 0), spiral
         outward, scanning the full circle, until a direction is familiar again.
     motor_noise_deg, sensor_noise: standard deviations added to each turn and to each pixel.
@@ -50,11 +51,12 @@ def follow(
     path = Polyline(route)
     scan_offsets(scan_deg, step_deg)  # refuse a bad scan before anything moves
     check_range("step_m", step_m, 1e-4)
+    check_range("max_lengths", max_lengths, 1e-3)
     check_range("goal_m", goal_m, 0)
     check_range("motor_noise_deg", motor_noise_deg, 0)
     check_range("sensor_noise", sensor_noise, 0)
     check_range("occlusion", occlusion, 0, 1)
-    max_steps = math.ceil(3 * path.length_m / step_m) if max_steps is None else max_steps
+    max_steps = math.ceil(max_lengths * path.length_m / step_m) if max_steps is None else max_steps
     check_count("max_steps", max_steps, 1)
     bounds: Bounds | None = getattr(rig, "bounds", None)
     rng = np.random.default_rng(seed)

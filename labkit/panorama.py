@@ -38,7 +38,7 @@ def as_panorama(pixels: ArrayLike, name: str = "panorama", ndim: int = 2) -> Ima
 
 def is_blank(panorama: Image) -> bool:
     """Whether the view is the same in every direction, to within one 8-bit grey level."""
-    return bool(np.ptp(panorama, axis=-1).max() < 1 / 255)
+    return all(np.ptp(row) < 1 / 255 for row in panorama)
 
 
 def azimuths_deg(columns: int) -> NDArray[np.float64]:
@@ -93,14 +93,19 @@ def _resample(image: Image, shifts: NDArray[np.float64], views: Image) -> None:
                 strip[column] += share * image[old, column]
         # A running sum, twice round, gives the mean over any stretch as one difference.
         total = np.zeros(2 * old_columns + 2)
-        for column in range(2 * old_columns + 1):
-            total[column + 1] = total[column] + strip[column % old_columns]
+        for column in range(old_columns):
+            total[column + 1] = total[column] + strip[column]
+        for column in range(old_columns + 1):
+            total[old_columns + column + 1] = (
+                total[old_columns] + total[min(column + 1, old_columns)]
+            )
         for view in range(len(shifts)):
             before = 0.0
             for edge in range(columns + 1):
                 at = old_columns - shifts[view] + edge * width
                 left = int(at)
-                here = total[left] + (at - left) * (total[left + 1] - total[left])
+                below, above = total[np.uint64(left)], total[np.uint64(left + 1)]
+                here = below + (at - left) * (above - below)
                 if edge > 0:
                     views[view, row, edge - 1] = (here - before) / width
                 before = here

@@ -25,75 +25,77 @@ def log_evidence(mismatch: Floats, step: int) -> Floats:
     mismatch: (bands, sectors, places, stored columns); a cell's likelihood ratio is 1 / mismatch².
     step: the columns from one sector to the next.
     """
-    return _run(mismatch, step)[0]
+    return _run(_ratios(mismatch), step)[0]
 
 
 def states(mismatch: Floats, step: int) -> Floats:
     """Given one place and all sectors, the probabilities (sectors, state, stored columns)."""
-    _, _, forward = _run(mismatch[:, :, None], step)
+    ratios = _ratios(mismatch[:, :, None])
     # The chain is reversible, so the backward pass is a forward pass the other way round.
-    _, after, _ = _run(mismatch[:, ::-1, None], -step)
-    joint = forward * after[::-1] / PRIOR[:, None]
+    forward, backward = _run(ratios, step)[1], _run(ratios[:, ::-1].copy(), -step)[1][::-1]
+    # Both passes include the sector's own prior and ratio, which must count only once.
+    joint = forward * backward / (PRIOR[:, None] * ratios[:, :, 0].swapaxes(0, 1) + 1e-300)
     return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
 
 
-def _run(mismatch: Floats, step: int) -> tuple[Floats, Floats, Floats]:
-    _, sectors, places, columns = mismatch.shape
-    gains = np.empty((sectors, places))
-    predicted, updated = np.empty((2, sectors, 3, columns))
-    table = np.ascontiguousarray(mismatch, dtype=np.float32)
-    _forward(table, step % columns, PRIOR, SWITCH, SLIP, BAND_SHOWS, gains, predicted, updated)
-    return np.log(gains).cumsum(axis=0), predicted, updated
+def _ratios(mismatch: Floats) -> Floats:
+    """Each sector's likelihood ratio in each state: (state, sectors, places, columns)."""
+    ratios = np.ones((3, *mismatch.shape[1:]), dtype=np.float32)
+    flat = np.ascontiguousarray(mismatch, dtype=np.float32).reshape(len(mismatch), -1)
+    _combine_bands(flat, np.float32(BAND_SHOWS), ratios[CLEAR].ravel(), ratios[PARTLY].ravel())
+    return ratios
+
+
+def _run(ratios: Floats, step: int) -> tuple[Floats, Floats]:
+    _, sectors, places, columns = ratios.shape
+    gains, beliefs = np.empty((sectors, places)), np.empty((sectors, 3, columns))
+    _forward(ratios, step % columns, PRIOR, SWITCH, SLIP, gains, beliefs)
+    return np.log(gains).cumsum(axis=0), beliefs
+
+
+@kernel
+def _combine_bands(mismatch: Floats, shows: np.float32, clear: Floats, partly: Floats) -> None:
+    one = np.float32(1)
+    for band in range(len(mismatch)):
+        for k in range(len(clear)):
+            ratio = one / (mismatch[band, k] * mismatch[band, k])
+            clear[k] *= ratio
+            partly[k] *= shows * ratio + (one - shows)
 
 
 @kernel
 def _forward(
-    mismatch: Floats,
+    ratios: Floats,
     step: int,
     prior: Floats,
     switch: float,
     slip: float,
-    shows: float,
     gains: Floats,
-    predicted: Floats,
-    updated: Floats,
+    beliefs: Floats,
 ) -> None:
-    """Fill `gains` for every place, leaving the last place's beliefs in the other two."""
-    bands, sectors, places, columns = mismatch.shape
-    ratio = np.ones((3, columns), dtype=np.float32)
-    ring = np.empty((3, 2 * columns + 2))  # the last belief twice over, so that shifts wrap
-    either = np.empty(2 * columns + 2)
-    one, shown, unseen = np.float32(1), np.float32(shows), np.float32(1 - shows)
+    """Fill in how much each sector multiplies the evidence; and for a lone place, `beliefs`."""
+    _, sectors, places, columns = ratios.shape
+    belief = np.empty((3, columns))
+    either = np.empty(columns)  # the belief, whatever the state
+    ring = np.empty(2 * columns + 1)  # a belief twice over, so that shifts wrap round
+    again, moved = ring[columns:], ring[columns - step - 1 :]
     for place in range(places):
         for state in range(3):
             for c in range(columns):
-                ring[state, c] = prior[state] / columns
-        scale = 1.0
+                belief[state, c], either[c] = prior[state] / columns, 1 / columns
+        total = 1.0
         for sector in range(sectors):
-            clear, partly = ratio[CLEAR], ratio[PARTLY]
-            for c in range(columns):
-                clear[c] = partly[c] = one
-            for band in range(bands):
-                cells = mismatch[band, sector, place]
-                for c in range(columns):
-                    cell = one / (cells[c] * cells[c])
-                    clear[c] *= cell
-                    partly[c] *= shown * cell + unseen
-            for c in range(columns):
-                either[c] = ring[0, c] + ring[1, c] + ring[2, c]
             for state in range(3):
-                belief, prediction = ring[state], predicted[sector, state]
-                keep, fresh = scale * (1 - switch), scale * switch * prior[state]
-                again, result, evidence = belief[columns:], updated[sector, state], ratio[state]
+                keep, fresh = (1 - switch) / total, switch * prior[state] / total
                 for c in range(columns):
-                    again[c] = belief[c] = keep * belief[c] + fresh * either[c]
-                belief[2 * columns] = belief[0]
-                moved = belief[columns - step - 1 :]
+                    again[c] = ring[c] = keep * belief[state, c] + fresh * either[c]
+                again[columns] = ring[0]
                 for c in range(columns):
-                    prediction[c] = (1 - 2 * slip) * moved[c + 1] + slip * (moved[c] + moved[c + 2])
-                for c in range(columns):
-                    belief[c] = result[c] = prediction[c] * evidence[c]
-            total = 0.0
+                    slipped = (1 - 2 * slip) * moved[c + 1] + slip * (moved[c] + moved[c + 2])
+                    belief[state, c] = slipped * ratios[state, sector, place, c]
+                if places == 1:
+                    for c in range(columns):
+                        beliefs[sector, state, c] = belief[state, c]
             for c in range(columns):
-                total += ring[0, c] + ring[1, c] + ring[2, c]
-            gains[sector, place], scale = total, 1 / total
+                either[c] = belief[0, c] + belief[1, c] + belief[2, c]
+            gains[sector, place] = total = either.sum()

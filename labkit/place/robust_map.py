@@ -6,6 +6,7 @@ so only the square root of each ratio is counted. `occlusion_chain` then fuses t
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +31,9 @@ _GOOD_FIT = 0.32  # cell for cell, what the clear part of a view from the map mu
 _AMPLE = 0.15  # with this much in all, a view is known even if noise spoils its fit
 _MOST_EVIDENCE = 10.0  # errors of neighbouring cells go together, so evidence levels off here
 _PULL = 0.25  # a neighbour with this share less evidence than the best place pulls 1/e as hard
-_PLACES_AT_ONCE = 16
+_PLACES_AT_ONCE = 6  # their mismatches then fit in the processor's cache
+# The left turn, as a unit vector, if a sector shows a stored column: (sectors, columns, 2).
+_TURNS = unit_vectors((STEP * np.arange(SECTORS)[:, None] - np.arange(COLUMNS)) * 360 / COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +77,10 @@ class RobustMap:
         states = occlusion_chain.states(mismatch, STEP)
 
         showing = states[:, CLEAR] + states[:, PARTLY]
-        turns_deg = (STEP * np.arange(SECTORS)[:, None] - np.arange(COLUMNS)) * 360 / COLUMNS
         hidden = states[:, HIDDEN].sum(axis=1)
         return self.topology.belief(
             probabilities,
-            rotation_deg=float(bearing_deg(np.tensordot(showing, unit_vectors(turns_deg)))),
+            rotation_deg=float(bearing_deg(np.tensordot(showing, _TURNS))),
             occluded=cells.by_column(hidden, image.shape[1]) > 0.5,
             reason=self._doubt(image, float(evidence[place]), states, mismatch),
             pull=np.exp((evidence - evidence.max()) / (_PULL * max(evidence.max(), 5))),
@@ -95,19 +97,18 @@ class RobustMap:
         alike = _ALIKE * self.spread
         rest = ((seen**2).sum(axis=3) + extra + alike)[..., None]
         rows = np.concatenate([seen, np.ones_like(rest), rest], axis=3) / np.float32(alike)
-        stride = 1 + 10 * (len(self.topology) // 25)  # some 500 cells stand for the whole map
-        sample = np.concatenate(
-            [
-                row @ m.table[..., ::stride].copy()
-                for row, m in zip(rows, self.modules, strict=True)
-            ],
-            2,
-        )
+        sample = np.concatenate([a @ b for a, b in zip(rows, self._samples, strict=True)], axis=2)
         likeness = np.square(1 / np.square(sample)).mean(axis=2) + (1 + _STRANGE / _ALIKE) ** -4
         rows *= likeness[..., None] ** 0.25
         # A featureless sector is no bare wall: make it match every stored cell equally poorly.
         rows[:, :, cells.featureless(image, self.contrast)] = np.eye(rows.shape[3])[-1] * 1.5
         return np.asarray(rows)
+
+    @cached_property
+    def _samples(self) -> list[Floats]:
+        """Some 500 cells of each band, to stand for the whole map."""
+        stride = 1 + 10 * (len(self.topology) // 25)
+        return [module.table[..., ::stride].copy() for module in self.modules]
 
     def _mismatch(self, queries: Floats, module: int, first: int, end: int) -> Floats:
         stored = self.modules[module].table[..., first * COLUMNS : end * COLUMNS]

@@ -1,11 +1,12 @@
 """Plots whose x axis is the direction of view."""
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from labkit.geometry import Bools, Floats
-from labkit.panorama import azimuths_deg
+from labkit.panorama import as_panorama, azimuths_deg
 from labkit.plots.style import BLUE, GREY, ORANGE, RED, axes, degrees_left, frame
 from labkit.route.classifier import PaperModel
 from labkit.route.scanning import Scan
@@ -13,7 +14,7 @@ from labkit.route.scanning import Scan
 
 def panorama(image: ArrayLike, ax: Axes | None = None, width_deg: float = 360) -> Axes:
     ax = axes(ax, 8, 2.2)
-    _strip(ax, image, width_deg, cmap="gray", vmin=0, vmax=1)
+    _strip(ax, as_panorama(image), "gray", width_deg)
     return ax
 
 
@@ -38,7 +39,7 @@ def filters(model: PaperModel, ax: Axes | None = None, rounds: int | None = None
 def weights(image: Floats, ax: Axes | None = None, width_deg: float = 360) -> Axes:
     """One filter: blue is positive and red negative."""
     ax, top = axes(ax, 8, 2.2), np.abs(image).max() * 1.2
-    _strip(ax, image, width_deg, cmap="RdBu", vmin=-top, vmax=top)
+    _strip(ax, 0.5 + image / (2 * top), "RdBu", width_deg)
     return ax
 
 
@@ -61,16 +62,7 @@ def votes(shares: Floats, centres_deg: Floats, ax: Axes | None = None) -> Axes:
     nearest = np.abs((azimuths_deg(180)[:, None] - centres_deg + 180) % 360 - 180).argmin(axis=1)
     image = np.sqrt(shares / shares.max())[nearest].T
     extent = 180, -180, -0.5, places - 0.5
-    ax.imshow(
-        image,
-        "Blues",
-        vmin=0,
-        vmax=1,
-        origin="lower",
-        extent=extent,
-        aspect="auto",
-        interpolation="nearest",
-    )
+    _image(ax, image[::-1], "Blues", extent)
     degrees_left(ax)
     frame(ax, ylabel="place")
     return ax
@@ -82,12 +74,15 @@ def steady_limits(values: ArrayLike) -> tuple[float, float]:
     return -top, (top if np.max(values) > 0 else 0.0)
 
 
-def _strip(
-    ax: Axes, image: ArrayLike, width_deg: float, cmap: str, vmin: float, vmax: float
-) -> None:
-    extent = width_deg / 2, -width_deg / 2, 0, 1
-    ax.imshow(
-        image, cmap, vmin=vmin, vmax=vmax, extent=extent, aspect="auto", interpolation="nearest"
-    )
+def _strip(ax: Axes, shares: ArrayLike, colours: str, width_deg: float) -> None:
+    _image(ax, shares, colours, (width_deg / 2, -width_deg / 2, 0, 1))
     degrees_left(ax)
     frame(ax, yticks=[])
+
+
+def _image(
+    ax: Axes, shares: ArrayLike, colours: str, extent: tuple[float, float, float, float]
+) -> None:
+    """Coloured beforehand, an image is drawn twice as fast."""
+    pixels = colormaps[colours](np.ma.asarray(shares, dtype=np.float32), bytes=True)
+    ax.imshow(pixels, extent=extent, aspect="auto", interpolation="nearest")

@@ -1,4 +1,4 @@
-"""One figure, redrawn quickly: axes and scenery are kept as pixels, and only the data is drawn."""
+"""One figure, redrawn quickly: axes, titles and scenery are kept as pixels; only data is drawn."""
 
 import io
 import threading
@@ -47,8 +47,7 @@ class Canvas:
                 artist.remove()
             paint()
             data = sorted(self._data(), key=Artist.get_zorder)
-            data += [ax.title for ax in self._axes.values()]
-            frames = [(ax.get_xlim(), ax.get_ylim(), ax.get_xlabel()) for ax in self._axes.values()]
+            frames = [(ax.get_xlim(), ax.get_ylim(), ax.get_title()) for ax in self._axes.values()]
             legends = [ax.get_legend() for ax in self._axes.values()]
             if self._background is None or (frames, legends) != (self._frames, self._legends):
                 self._draw_background(data)

@@ -24,6 +24,7 @@ from labkit.widgets.controls import button, choice, name_of, percent, slider, sw
 from labkit.widgets.panel import Panel
 from labkit.widgets.workbench import add_export, add_pin, add_player
 
+_PATIENCE = {"max_lengths": 1.35}  # a lost agent's wandering would hold the picture up
 _ENDINGS = {
     "goal": "Arrived",
     "lost": "Lost, with no familiar direction,",
@@ -42,14 +43,16 @@ def following_panel(
     **fixed: Any,
 ) -> Panel:
     """Run the route again for each scan range, step and start. `fixed` goes to `attempt_route`."""
-    step_m = fixed.pop("step_m", fixed.get("spacing_m", 0.05))
+    step_m = fixed.pop("step_m", 0.1)
     controls = {
         "scan_deg": slider("Scan range (±°)", scan_deg, 0, 180, 5),
-        "step_m": slider("Step (m)", step_m, step_m, 4 * step_m, step_m / 5),
+        "step_m": slider("Step (m)", step_m, step_m / 2, 3 * step_m, step_m / 10),
         "left_m": slider("Start, to the left (m)", fixed.pop("left_m", 0), -0.5, 0.5, 0.05),
         "moment": slider("Moment of the run (%)", 0, 0, 100, 2),
     }
-    compute = partial(attempt_route, world=world, route=route, method=method, steer=steer, **fixed)
+    compute = partial(
+        attempt_route, world=world, route=route, method=method, steer=steer, **_PATIENCE | fixed
+    )
     draw = partial(_draw_attempt, note=" Your rule steers." if steer else "")
     return Panel(compute, draw, _run_canvas(), controls, view_only=("moment",))
 
@@ -58,7 +61,7 @@ def following_workbench(
     world: Setting,
     route: str | ArrayLike | None = None,
     method: Method | Familiarity = "boost",
-    spacing_m: float = 0.05,
+    spacing_m: float = 0.1,
     **fixed: Any,
 ) -> Panel:
     """Any world or recorded grid, any route, and any method, class or trained model."""
@@ -85,7 +88,7 @@ def following_workbench(
         "sketch": (),
         "pinned": None,
     }
-    compute = partial(attempt_route, world=world, spacing_m=spacing_m, **fixed)
+    compute = partial(attempt_route, world=world, spacing_m=spacing_m, **_PATIENCE | fixed)
     panel = Panel(
         compute, _draw_attempt, _run_canvas(), controls, ("moment", "click", "sketch", "pinned")
     )
@@ -140,7 +143,7 @@ def race_panel(world: Setting, route: str, methods: Sequence[Method], **fixed: A
         ),
         "moment": slider("Moment of the race (%)", 100, 0, 100, 2),
     }
-    compute = partial(race, world=world, route=route, methods=tuple(methods), **fixed)
+    compute = partial(race, world=world, route=route, methods=tuple(methods), **_PATIENCE | fixed)
     panel = Panel(compute, draw, Canvas([["map"]], 470), controls, view_only=("moment",))
     add_player(panel, "moment")
     return panel

@@ -64,9 +64,10 @@ class Panel:
         self._progress = row([self._bar, button("Cancel", self.cancel)])
         self._progress.layout.display = "none"
         self.tools = row([])
-        python = w.Accordion([self._code], titles=["Python for this result"])
+        self._python = w.Accordion([self._code], titles=["Python for this result"])
+        self._python.observe(lambda _: self._show_code(), "selected_index")
         parts = row(self.controls.values()), self.tools, self.image, self.status, self._progress
-        self.widget = w.VBox([*parts, python])
+        self.widget = w.VBox([*parts, self._python])
         close_with_cell(self)
         self._redraw()  # here and not on the thread, so that a bad argument fails the cell
         for name, control in self.controls.items():
@@ -193,9 +194,12 @@ class Panel:
         self.image.value = png(self._picture)
         self.shown, self.error = settings, None
         self.status.value = escape(said[0])
-        self._code.value = (
-            f'<pre style="line-height: 1.3; white-space: pre-wrap">{escape(self.code())}</pre>'
-        )
+        self._show_code()
+
+    def _show_code(self) -> None:
+        if self._python.selected_index is not None:
+            style = "line-height: 1.3; white-space: pre-wrap"
+            self._code.value = f'<pre style="{style}">{escape(self.code())}</pre>'
 
     def _grey(self, message: str) -> None:
         self.image.value = png(self._picture.convert("L").point(lambda grey: 150 + grey // 4))

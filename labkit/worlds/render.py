@@ -50,7 +50,7 @@ def _paint(
         first, count = _columns_covered(a, b, c, first_azimuth, columns)
         begin = end = rows // 2
         for step in range(first, first + count):
-            column = step if step < columns else step - columns
+            column = np.uint64(step if step < columns else step - columns)
             d0, z0, d1, z1 = _cut(a, b, c, cos[column], sin[column])
             if d0 <= 0 and d1 <= 0:
                 continue

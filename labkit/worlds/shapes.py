@@ -82,7 +82,12 @@ def column(
     top = np.column_stack([taper * rim, np.full(sides + 1, height_m)])
     mesh = quads(np.stack([foot[:-1], foot[1:], top[1:], top[:-1]], axis=1), grey)
     lid = np.stack([top[:-1], top[1:], np.tile([0, 0, height_m], (sides, 1))], axis=1)
-    return (mesh + Mesh(lid, np.full(sides, grey))).shaded().moved(x_m, y_m)
+    mesh = (
+        mesh + Mesh(lid, np.full(sides, grey))
+        if taper
+        else Mesh(mesh.triangles[::2], mesh.greys[::2])
+    )
+    return mesh.shaded().moved(x_m, y_m)
 
 
 def block(x_m: float, y_m: float, width_m: float, height_m: float, grey: float = 0.2) -> Mesh:
