@@ -85,7 +85,7 @@ def _lab(args: Arguments) -> None:
         f"--ServerApp.root_dir={args.folder.resolve()}",
         f"--LabApp.default_url=/lab/tree/{first}",
     ]
-    LabApp.launch_instance([*where, *args.for_jupyter])
+    LabApp.launch_instance([*where, *args.for_jupyter])  # type: ignore[no-untyped-call]
 
 
 def _init(args: Arguments) -> None:

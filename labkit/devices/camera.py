@@ -40,7 +40,8 @@ class Camera:
         self._cv2 = import_extra("cv2", "camera")
         self.settings, self.lens = settings, lens
         self._changed = threading.Condition()
-        self._latest = self._given = np.empty(0)
+        self._latest: np.ndarray = np.empty(0)
+        self._given = self._latest
         self._count, self._reading = 0, True
         self._thread = threading.Thread(target=self._drain, daemon=True)
         self._thread.start()
@@ -66,7 +67,7 @@ class Camera:
                 state = "sends no new frames" if self._reading else "is unplugged, or cannot open"
                 raise DeviceError(f"The camera {state}. Check its cable and [camera] source.")
             frame = self._given = self._latest
-        if (frame.shape[-2], len(frame)) != settings.frame_px:
+        if frame.shape[1::-1] != settings.frame_px:
             raise DeviceError(
                 f"The camera sends frames of {frame.shape[1::-1]}, not {settings.frame_px}. Set "
                 "frame_px to a size that it offers."

@@ -24,7 +24,8 @@ from labkit.widgets.controls import button, choice, name_of, percent, slider, sw
 from labkit.widgets.panel import Panel
 from labkit.widgets.workbench import add_export, add_pin, add_player
 
-_PATIENCE = {"max_lengths": 1.35}  # a lost agent's wandering would hold the picture up
+# A lost agent's wandering would hold the picture up.
+_PATIENCE: dict[str, Any] = {"max_lengths": 1.35}
 _ENDINGS = {
     "goal": "Arrived",
     "lost": "Lost, with no familiar direction,",
