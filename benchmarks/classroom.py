@@ -1,4 +1,4 @@
-"""Ten tours at once, then each notebook's memory: python benchmarks/classroom.py"""
+"""Ten kernels running the tour at once: python benchmarks/classroom.py"""
 
 import os
 import tempfile
@@ -29,5 +29,3 @@ if __name__ == "__main__":
     with ThreadPoolExecutor(10) as students:
         times_s, peaks_mb = zip(*students.map(run, course.notebooks()[:1] * 10), strict=True)
     print(f"ten tours at once: {min(times_s):.0f} to {max(times_s):.0f} s, {max(peaks_mb)} MB each")
-    for path in course.notebooks():
-        print("{}: {:.0f} s, {} MB".format(path.stem, *run(path)))

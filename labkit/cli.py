@@ -80,6 +80,10 @@ def _lab(args: Arguments) -> None:
     course.init(args.folder)
     # The lab's matrices are small: more threads gain little, and crawl on a busy computer.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise glibc keeps what each thread has freed, and a kernel grows by hundreds of MB.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", "3000000")
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", "8000000")
     first = course.notebooks()[0].name
     where = [
         f"--ServerApp.root_dir={args.folder.resolve()}",

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from labkit import corrupt
 from labkit.errors import check_count, check_range
 from labkit.geometry import Bounds, Polyline, Pose
-from labkit.panorama import Image
+from labkit.panorama import Image, as_panorama
 from labkit.progress import track
 from labkit.protocols import Familiarity, Rig, travel
 from labkit.route.run import Ending, Run
@@ -65,7 +65,7 @@ def follow(
 
     pose = start or path.pose_at(0.0, step_m)
     poses = [(*pose.xy_m, pose.heading_deg)]
-    views: list[Image] = []
+    views: list[np.ndarray] = []
     scans: list[Scan] = []
     searching: list[bool] = []
 
@@ -83,9 +83,10 @@ def follow(
     been_away = bool(np.linalg.norm(path.points_m - goal, axis=1).max() <= 2 * goal_m)
     been_away |= math.dist(path.points_m[0], goal) > 2 * goal_m
     for _ in track(range(max_steps), "Following"):
-        views.append(_spoiled(rig.grab(), sensor_noise, occlusion, rng))
+        view = _spoiled(as_panorama(rig.grab()), sensor_noise, occlusion, rng)
+        views.append((255 * view + 0.5).astype(np.uint8))
         searching.append(seeker.active)
-        looked = scan(model, views[-1], 180 if seeker.active else scan_deg, step_deg, steer=steer)
+        looked = scan(model, view, 180 if seeker.active else scan_deg, step_deg, steer=steer)
         scans.append(looked)
         if search:
             seeker.update(pose, looked.confidence)

@@ -11,14 +11,15 @@ PROMISED = {  # what the prose says of the output beside it
     "09-crowds": ["not known: elsewhere", "not known: too hidden"],
     "10-your-own": ["Belief(place 25, turned +"],
 }
+PEAK_KB = "__import__('resource').getrusage(0).ru_maxrss"
 FIRST_PANEL = "next(iter(lk.widgets.controls._open.values()))[0][1]"
 DIGEST_OF_IMAGE = """async (image) => {
     const bytes = await (await fetch(image.src)).arrayBuffer();
     const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
     return [...digest].map(byte => byte.toString(16).padStart(2, '0')).join('');
 }"""
-CLIPPED = """(panel) => [panel, ...panel.querySelectorAll('.widget-label, .widget-readout,
-button, img')]
+CLIPPED = """(panel) =>
+    [panel, ...panel.querySelectorAll('.widget-label, .widget-readout, button, img')]
     .filter(e => e.offsetParent && (e.scrollWidth > e.clientWidth + 1
         || e.getBoundingClientRect().right > panel.getBoundingClientRect().right + 1))
     .map(e => e.textContent.slice(0, 40))"""
@@ -47,8 +48,9 @@ def drag(lab, panel, label, to_share, steps=40):
     lab.page.mouse.up()
 
 
-def test_every_notebook_runs_on_the_real_data_and_its_panels_work(lab, seville, woodland):
-    for path in course.notebooks():
+@pytest.mark.parametrize("half", [0, 1])
+def test_every_notebook_runs_on_the_real_data_and_its_panels_work(lab, seville, woodland, half):
+    for path in course.notebooks()[half::2]:
         run_all(lab, path.name)
         shown = "".join(lab.page.locator(".jp-OutputArea-output").all_inner_texts())
         assert ("skipped" in shown, "✗" in shown, shown.count("✓")) == (False, False, 2)
@@ -61,6 +63,8 @@ def test_every_notebook_runs_on_the_real_data_and_its_panels_work(lab, seville, 
         )
         assert moved == str(lab.panels().count())
         assert [panel.evaluate(CLIPPED) for panel in lab.panels().all()] == [[]] * int(moved)
+        peak_mb = int(lab.ask(PEAK_KB)) // 1000
+        print(f"{path.stem}: {peak_mb} MB")
         lab.end_kernel()
 
 

@@ -143,7 +143,7 @@ def _seeded(name: str, seed: int) -> World:
     return arena(seed) if name == "arena" else hallway(seed)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _captured(
     world: Setting, route: bytes, spacing_m: float, corridor_m: float, weave_m: float
 ) -> Recording:

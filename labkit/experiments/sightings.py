@@ -114,7 +114,7 @@ def track_walk(
     *,
     fixed: bool = False,
     odometry: bool = False,
-    carried_at: int | None = None,
+    carried_at: int = 0,
     **settings: Any,
 ) -> list[Sighting]:
     """The queries in order through a `Tracker`, from a uniform start.
@@ -127,11 +127,7 @@ def track_walk(
     rng = np.random.default_rng([seed, 4])
     tracker = Tracker(map_of(scene.stored, method), topology=Topology.of(scene.stored))
     count, mounted = len(scene.queries), _chance(rng)
-    order = (
-        list(range(count))
-        if carried_at is None
-        else [*range(carried_at), *range(count - carried_at)]
-    )
+    order = [*range(carried_at), *range(count - carried_at)]
     sightings, reckoned_m = [], np.zeros(2)
     for frame, query in enumerate(track(order, "Tracking")):
         chance = mounted if fixed or settings.get("occluder") == "figures" else _chance(rng)

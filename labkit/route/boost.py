@@ -128,7 +128,7 @@ def _as_table(features: ArrayLike) -> Floats:
     table = np.asarray(features)
     if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "buif":
         raise InputError(f"features must be numbers, (examples, features), not {table.shape}.")
-    if not np.isfinite(table).all():
+    if not np.isfinite([table.min(), table.max()]).all():
         raise InputError("features holds NaN or infinity; remove or fill those entries.")
     return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.geometry import Floats, Polyline
-from labkit.panorama import Image
 from labkit.route.scanning import Scan
 
 Ending = Literal["goal", "lost", "out of bounds", "step limit"]
@@ -15,13 +14,13 @@ Ending = Literal["goal", "lost", "out of bounds", "step limit"]
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """At `poses[k]` the agent saw `views[k]` and made `scans[k]`. It did not scan at the goal.
+    """At `poses[k]` the agent saw `views[k]` (kept in 8 bits) and made `scans[k]`. It did not scan at the goal.
 
     poses: (n, 3) x_m, y_m and heading_deg. searching: whether each scan was part of a search.
     """
 
     poses: Floats
-    views: tuple[Image, ...]
+    views: tuple[np.ndarray, ...]
     scans: tuple[Scan, ...]
     searching: tuple[bool, ...]
     ended: Ending

@@ -53,7 +53,7 @@ def row(widgets: Iterable[Any]) -> Any:
 
 
 def name_of(value: Any) -> str:
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str | int | float):
         return str(value)
     return str(getattr(value, "__name__", type(value).__name__))
 

@@ -113,7 +113,7 @@ def tracking_panel(scene: Scene, method: MapMethod = "robust") -> Panel:
         "occluder": choice("Occluder", corrupt.OCCLUDERS, "block"),
         "fixed": switch("Fixed to the camera"),
         "odometry": switch("Use odometry"),
-        "carried_at": choice("Carried back at frame", (None, frames // 2), None),
+        "carried_at": choice("Carried back at frame", (0, frames // 2), 0),
         "frame": slider("Frame", 0, 0, frames - 1),
     }
     canvas = Canvas([["map", "view"], ["map", "errors"]], 360, width_ratios=[1, 1.4])

@@ -82,7 +82,7 @@ def test_whole_panoramas_fail_before_sectors_and_two_sectors_beat_one_in_noise()
         ex.occlusion_trial("global", 0.6)["right"]
         < ex.occlusion_trial("sector", 0.6)["right"] - 0.2
     )
-    assert ex.noise_trial(2, 0.1)["right"] > ex.noise_trial(1, 0.1)["right"] > 0.1
+    assert ex.noise_trial(2, 0.3)["right"] > ex.noise_trial(1, 0.3)["right"] > 0.1
 
 
 @pytest.mark.parametrize(
