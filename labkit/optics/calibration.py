@@ -52,11 +52,14 @@ def _centre(image: Image) -> Floats:
     slopes = np.stack(np.gradient(gaussian_filter(image, 1.5)), axis=-1)
     strength = np.linalg.norm(slopes, axis=-1)
     edges = strength > max(np.quantile(strength, 0.93), 1e-6)
-    reach = np.arange(-max(image.shape), max(image.shape), dtype=np.float32)[:, None, None]
-    lines = (np.argwhere(edges) + reach * slopes[edges] / strength[edges, None]).round().astype(int)
-    rows, columns = lines[((lines >= 0) & (lines < image.shape)).all(axis=-1)].T
-    votes = np.bincount(rows * image.shape[1] + columns, minlength=image.size).reshape(image.shape)
-    peak = gaussian_filter(votes.astype(float), 2).argmax()
+    points, directions = np.argwhere(edges), slopes[edges] / strength[edges, None]
+    votes = np.zeros(image.shape)
+    for reach in range(-max(image.shape), max(image.shape)):
+        reached = (points + reach * directions).round().astype(int)
+        np.add.at(
+            votes, tuple(reached[((reached >= 0) & (reached < image.shape)).all(axis=1)].T), 1
+        )
+    peak = gaussian_filter(votes, 2).argmax()
     return np.array(np.unravel_index(peak, image.shape), dtype=np.float64)
 
 
