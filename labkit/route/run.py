@@ -14,9 +14,10 @@ Ending = Literal["goal", "lost", "out of bounds", "step limit"]
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """At `poses[k]` the agent saw `views[k]` (kept in 8 bits) and made `scans[k]`. It did not scan at the goal.
+    """At `poses[k]` the agent saw `views[k]` and made `scans[k]`. It did not scan at the goal.
 
-    poses: (n, 3) x_m, y_m and heading_deg. searching: whether each scan was part of a search.
+    poses: (n, 3) x_m, y_m and heading_deg. views: kept in 8 bits, to save memory.
+    searching: whether each scan was part of a search.
     """
 
     poses: Floats
