@@ -10,7 +10,7 @@ from labkit.errors import check_count, check_range
 from labkit.geometry import Bounds, Polyline, Pose
 from labkit.panorama import Image, as_panorama
 from labkit.progress import track
-from labkit.protocols import Familiarity, Rig, travel
+from labkit.protocols import Familiarity, Rig, reset, travel
 from labkit.route.run import Ending, Run
 from labkit.route.scanning import Scan, Steering, scan, scan_offsets
 from labkit.route.search import RECENT, Search
@@ -61,7 +61,7 @@ def follow(
     bounds: Bounds | None = getattr(rig, "bounds", None)
     rng = np.random.default_rng(seed)
     seeker = Search(getattr(model, "unsure", 0.0) if unsure is None else unsure, step_m)
-    getattr(model, "reset", lambda: None)()
+    reset(model)
 
     pose = start or path.pose_at(0.0, step_m)
     poses = [(*pose.xy_m, pose.heading_deg)]

@@ -35,6 +35,11 @@ class Familiarity(Protocol):
         ...
 
 
+def reset(model: Familiarity) -> None:
+    """Start a run afresh, if the model keeps track of where it is."""
+    getattr(model, "reset", lambda: None)()
+
+
 class Localizer(Protocol):
     """A memory of places."""
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from labkit.errors import InputError
 from labkit.geometry import Floats, Ints, wrap_deg
-from labkit.panorama import Image, as_panorama, resize
+from labkit.panorama import Image, as_panorama, is_blank, resize
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -65,6 +65,11 @@ class Recording:
     def placed(self) -> np.ndarray:
         """Which views have a known position."""
         return np.asarray(np.isfinite(self.poses[:, :2]).all(axis=1))
+
+
+def check_not_blank(recording: Recording) -> None:
+    if all(is_blank(view) for view in recording.panoramas):
+        raise InputError("Every view in recording is blank. Check the lens cap and the exposure.")
 
 
 def joined(recordings: Recording | Sequence[Recording]) -> Recording:

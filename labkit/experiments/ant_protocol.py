@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.geometry import Floats, Polyline
-from labkit.protocols import Familiarity, Rig
+from labkit.protocols import Familiarity, Rig, reset
 from labkit.route.scanning import scan
 
 STEP_M = 0.1
@@ -53,7 +53,7 @@ def walk(
     path = Polyline(route)
     pose, reset_at_m, arrived = path.pose_at(0.0, STEP_M).moved(left_m=left_m), 0.0, False
     points, strayed = [pose.xy_m], []
-    getattr(model, "reset", lambda: None)()
+    reset(model)
     for _ in range(math.ceil(3 * path.length_m / STEP_M)):
         rig.move_to(pose)
         pose = pose.turned(scan(model, rig.grab(), scan_deg, 5).turn_deg or 0.0).moved(STEP_M)

@@ -11,7 +11,7 @@ from labkit.following import follow
 from labkit.geometry import Bools, Floats, Polyline, Pose, wrap_deg
 from labkit.panorama import as_panorama, turned_views
 from labkit.progress import track
-from labkit.protocols import Familiarity, Rig, travel
+from labkit.protocols import Familiarity, Rig, reset, travel
 from labkit.route.scanning import scan, scan_offsets
 
 
@@ -62,7 +62,7 @@ def heading_field(
     poses, rows = _facing_along(route, grid_points(rig, spacing_m)), []
     for pose in track(poses, "Scanning"):
         travel(rig, pose)
-        getattr(model, "reset", lambda: None)()
+        reset(model)
         looked = scan(model, rig.grab(), scan_deg)
         heading_deg = (
             np.nan if looked.turn_deg is None else pose.turned(looked.turn_deg).heading_deg

@@ -16,6 +16,7 @@ from labkit.place.robust_map import Module, RobustMap
 from labkit.place.sector_map import SectorMap
 from labkit.place.topology import Topology
 from labkit.place.whole_map import GlobalMap, PixelMap
+from labkit.protocols import reset
 from labkit.route.boost import Stumps
 from labkit.route.classifier import BoostModel, PaperModel
 from labkit.route.eye import Eye
@@ -103,7 +104,7 @@ def _tried(model: Any) -> Any:
     view = add_noise(np.full((12, 72), 0.5), 0.2)
     if not hasattr(model, "locate"):
         scan(model, view)
-        getattr(model, "reset", lambda: None)()
+        reset(model)
     elif not np.isfinite(model.locate(view).probabilities).all():
         raise ValueError("the map gives no probabilities")
     return model

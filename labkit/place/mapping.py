@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from labkit.errors import InputError, check_choice, check_count, check_options
-from labkit.panorama import is_blank
 from labkit.place.robust_map import RobustMap, build_robust_map
 from labkit.place.sector_map import SectorMap, build_sector_map
 from labkit.place.whole_map import GlobalMap, PixelMap, build_global_map, build_pixel_map
-from labkit.recording import Recording, joined
+from labkit.recording import Recording, check_not_blank, joined
 
 Atlas = RobustMap | SectorMap | GlobalMap | PixelMap
 
@@ -42,8 +41,7 @@ def build_map(
     views = joined(recording)
     if len(views) > MAX_PLACES:
         raise InputError(f"A map holds {MAX_PLACES:,} places at most; thin it: recording[::5].")
-    if all(is_blank(view) for view in views.panoramas):
-        raise InputError("Every view in recording is blank. Check the lens cap and the exposure.")
+    check_not_blank(views)
     if modules is not None:
         check_count("modules", modules, 1, len(views))
         views = Recording(

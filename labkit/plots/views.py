@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from labkit.geometry import Bools, Floats
+from labkit.geometry import Bools, Floats, wrap_deg
 from labkit.panorama import as_panorama, azimuths_deg
 from labkit.plots.style import BLUE, GREY, ORANGE, RED, axes, degrees_left, frame
 from labkit.route.classifier import PaperModel
@@ -59,7 +59,7 @@ def scan(result: Scan, ax: Axes | None = None, limits: tuple[float, float] | Non
 def votes(shares: Floats, centres_deg: Floats, ax: Axes | None = None) -> Axes:
     """How each sector, taken alone, shares its vote among the places: (sectors, places)."""
     ax, places = axes(ax, 8, 2.4), shares.shape[1]
-    nearest = np.abs((azimuths_deg(180)[:, None] - centres_deg + 180) % 360 - 180).argmin(axis=1)
+    nearest = np.abs(wrap_deg(azimuths_deg(180)[:, None] - centres_deg)).argmin(axis=1)
     image = np.sqrt(shares / shares.max())[nearest].T
     extent = 180, -180, -0.5, places - 0.5
     _image(ax, image[::-1], "Blues", extent)

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from labkit.errors import InputError, check_choice, check_options
-from labkit.panorama import is_blank
+from labkit.errors import check_choice, check_options
 from labkit.protocols import Familiarity
-from labkit.recording import Recording, joined
+from labkit.recording import Recording, check_not_blank, joined
 from labkit.route.classifier import train_boost, train_paper
 from labkit.route.eye import Eye
 from labkit.route.infomax import train_infomax
@@ -39,8 +38,7 @@ def train(
     options: the keyword arguments of that method's own function, such as `rounds`.
     """
     views = joined(recording)
-    if all(is_blank(panorama) for panorama in views.panoramas):
-        raise InputError("Every view in recording is blank. Check the lens cap and the exposure.")
+    check_not_blank(views)
     if callable(method):
         return method(views, **options, **({} if eye is None else {"eye": eye}))
     check_choice("method", method, METHODS)

@@ -10,7 +10,7 @@ import numpy as np
 from labkit import plots
 from labkit.experiments.lessons import fusion_steps, inspect_sector
 from labkit.experiments.scenes import Scene
-from labkit.geometry import Floats
+from labkit.geometry import Floats, wrap_deg
 from labkit.panorama import azimuths_deg
 from labkit.place.sector_map import CENTRES_DEG, SECTORS
 from labkit.place.topology import Topology
@@ -97,5 +97,5 @@ def fusion_panel(scene: Scene, update: Callable[[Floats, Floats], Floats] | None
 
 
 def _columns_of(sectors: list[int]) -> np.ndarray:
-    gaps_deg = (azimuths_deg(360)[:, None] - CENTRES_DEG[sectors] + 180) % 360 - 180
+    gaps_deg = wrap_deg(azimuths_deg(360)[:, None] - CENTRES_DEG[sectors])
     return np.asarray((np.abs(gaps_deg) < 10).any(axis=1))
