@@ -46,8 +46,10 @@ def measure_spacing_m(positions_m: Floats, stations: Ints) -> float:
         return float(np.hypot(*np.ptp(positions_m[placed], axis=0))) if count else 0.0
 
     gaps_m, others = KDTree(points_m).query(points_m, k=min(1 + _NEIGHBOURS, count))
-    starts = np.repeat(np.arange(count), others.shape[1])
-    links = coo_array((gaps_m.ravel(), (starts, others.ravel())), shape=(count, count))
+    # Before SciPy 1.17.1, csgraph takes only 32-bit indices.
+    starts = np.repeat(np.arange(count, dtype=np.int32), others.shape[1])
+    ends = others.ravel().astype(np.int32)
+    links = coo_array((gaps_m.ravel(), (starts, ends)), shape=(count, count))
     steps_m = minimum_spanning_tree(links).data
     return float(np.percentile(steps_m[steps_m > 0], _WIDE_GAP, method="lower"))
 
