@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from labkit.experiments.draws import Parcel, move_on
 from labkit.kernels import THREAD_VARIABLES
 
 T = TypeVar("T")
@@ -29,19 +30,22 @@ def run_jobs(
 
 
 def _submit(jobs: Mapping[int, Callable[[], T]], executor: Executor) -> Iterator[tuple[int, T]]:
-    futures = {executor.submit(job): number for number, job in jobs.items()}
+    owners: dict[object, object] = {}
+    futures = {executor.submit(Parcel(job, owners)): number for number, job in jobs.items()}
     try:
         for future in as_completed(futures):
             yield futures[future], future.result()
     finally:
         for future in futures:
             future.cancel()
+        for generator in list(owners):
+            move_on(generator)
 
 
 @contextmanager
 def _processes(count: int) -> Iterator[Executor]:
     """Worker processes of one thread each, which end when this process does, however it ends."""
-    from loky import ProcessPoolExecutor  # it can send classes defined in a notebook
+    from loky import ProcessPoolExecutor  # unlike Python's own, it can kill its workers
 
     their_end, our_end = multiprocessing.Pipe(duplex=False)
     environment = dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1")
