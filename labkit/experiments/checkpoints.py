@@ -1,139 +1,93 @@
-"""A file of finished trials, from which a sweep takes only what it is sure is still right."""
+"""A file of finished trials, which a sweep believes only after it has repeated some of them.
 
+A score can depend on anything: code, files, a cache, a library. No list of those is complete, but
+whatever matters shows in the scores. So a few saved trials run again, and stand for the rest.
+"""
+
+import dataclasses
+import inspect
 import json
-import os
-import sys
-import warnings
+import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
-from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 from labkit.errors import InputError
-from labkit.experiments.fingerprints import UnsureError, fingerprint, is_library_file
+from labkit.experiments.labels import describe
 from labkit.io.files import replacing
 from labkit.io.text import read_text
 
 Scores = dict[str, float]
-Stamps = dict[str, list[int] | None]  # for each file, its size and the time of its last change
 
 _HEADING = "labkit sweep 2"
-_HEADINGS = ("labkit sweep 1", _HEADING)
-# Files that change by themselves: the system's reports, and what numba has compiled.
-_SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
-_COMPILED = (".nbc", ".nbi")
-
-_opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
 class Checkpoint:
     """The saved scores of one sweep. A file may hold any number of sweeps, one trial to a line.
 
-    `titles` say which trial is which, so that a trial whose code has changed is recognised.
+    `choices` holds the values of each setting. Trials are numbered as their combinations come.
     """
 
-    def __init__(
-        self, path: Path, trial: object, cases: Sequence[object], titles: Sequence[str]
-    ) -> None:
-        self._path, self._titles = path, titles
-        self._entries = _read_entries(path)
-        self._noted: Stamps = {}
-        try:
-            self._sweep = fingerprint(trial)
-            self._keys = _number_repeats([fingerprint(case) for case in cases])
-        except UnsureError as error:
-            self._sweep, self._keys = "", []
-            _say(
-                f"{path} is not used, and every trial runs: changes cannot be ruled out ({error})."
-            )
+    def __init__(self, path: Path, trial: object, choices: Mapping[str, Sequence[Any]]) -> None:
+        self._path, self._trial, self._sitting = path, _identify(trial), uuid.uuid4().hex[:8]
+        named = [[f"{name}={_identify(value)}" for value in choices[name]] for name in choices]
+        self._cases = list(product(*named))
+        self._keys = _number_repeats([joblib.hash(sorted(case)) for case in self._cases])
+        entries = _read_entries(path)
+        ours = {entry["key"]: entry for entry in entries if entry["sweep"] == self._trial}
+        self._saved = {k: ours[key] for k, key in enumerate(self._keys) if key in ours}
 
     def finished(self) -> dict[int, Scores]:
-        """The scores that still hold, by the trial's position in the sweep."""
-        ours = [entry for entry in self._entries if entry["sweep"] == self._sweep]
-        # A file that one trial read may have served later ones from a cache, so it counts for all.
-        stamp = cache(_stamp)
-        if any(stamp(file) != then for entry in ours for file, then in entry["files"].items()):
-            self._forget_this_sweep()
-            ours = []
-        saved = {entry["key"]: entry["scores"] for entry in ours}
-        found = {k: saved[key] for k, key in enumerate(self._keys) if key in saved}
-        tried = {entry["title"] for entry in self._entries}
-        outdated = [
-            k for k in range(len(self._keys)) if k not in found and self._titles[k] in tried
-        ]
-        if outdated:
-            _say(
-                f"{len(outdated)} trials in {self._path} run again, because their code, settings, "
-                "files or libraries may have changed."
-            )
-        return found
+        """The saved scores, by the trial's number."""
+        return {number: entry["scores"] for number, entry in self._saved.items()}
 
-    def add(self, position: int, scores: Scores, files: Stamps) -> None:
-        """Keep a finished trial, with the files that it read and no earlier trial did."""
-        if not self._keys:
-            return
-        files = {file: now for file, now in files.items() if self._noted.get(file, []) != now}
-        self._noted |= files
-        entry: dict[str, Any] = {"title": self._titles[position], "scores": scores, "files": files}
-        entry |= {"sweep": self._sweep, "key": self._keys[position]}
+    def samples(self) -> list[int]:
+        """A few finished trials, among which is each value of each setting.
+
+        So is each sitting that wrote to the file, since anything may have changed between two.
+        """
+        holds = {k: {*self._cases[k], entry["sitting"]} for k, entry in self._saved.items()}
+        chosen, checked = [], set[str]()
+        # Trials that check the most at once come first, so that few are needed.
+        for wanted in range(len(self._cases[0]) + 1, 0, -1):
+            for number, values in holds.items():
+                if len(values - checked) >= wanted:
+                    chosen.append(number)
+                    checked |= values
+        return sorted(chosen)
+
+    def agrees(self, number: int, scores: Scores) -> bool:
+        """Whether these are the scores that were saved. They are compared as text, for NaN."""
+        return json.dumps(scores) == json.dumps(self._saved[number]["scores"])
+
+    def add(self, number: int, scores: Scores) -> None:
+        """Keep a finished trial."""
+        entry = {"sweep": self._trial, "key": self._keys[number], "sitting": self._sitting}
         with self._path.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps(entry))
+            file.write("\n" + json.dumps(entry | {"scores": scores}))
 
-    def _forget_this_sweep(self) -> None:
-        others = [json.dumps(entry) for entry in self._entries if entry["sweep"] != self._sweep]
+    def forget(self) -> None:
+        """Take every score of this sweep's trial out of the file, under whatever settings."""
+        others = [each for each in _read_entries(self._path) if each["sweep"] != self._trial]
         with replacing(self._path) as file:
-            file.write("\n".join([_HEADING, *others]).encode())
+            file.write("\n".join([_HEADING, *map(json.dumps, others)]).encode())
 
 
-def noting_files(trial: Callable[[], Mapping[str, float]]) -> tuple[Mapping[str, float], Stamps]:
-    """Run a trial. Return its scores, and the user's files that it read or listed."""
-    _listen_for_reads()
-    opened: set[str] = set()
-    token = _opened.set(opened)
-    try:
-        scores = trial()
-    finally:
-        _opened.reset(token)
-    files = sorted(_source_of(file) for file in opened)
-    return scores, {file: _stamp(file) for file in files if _is_input(file)}
-
-
-@cache
-def _listen_for_reads() -> None:
-    """Ask Python, once, to report whenever a file is opened or a folder is listed."""
-
-    def listen(event: str, arguments: tuple[Any, ...]) -> None:
-        reading = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_CREAT)
-        if reading or event in ("os.listdir", "os.scandir"):
-            opened = _opened.get()
-            if opened is not None and isinstance(arguments[0], str | os.PathLike):
-                opened.add(os.fspath(arguments[0]))
-
-    sys.addaudithook(listen)
-
-
-def _source_of(file: str) -> str:
-    """A module that is imported from its compiled copy depends on its source."""
-    compiled = file.endswith(".pyc") and Path(file).parent.name == "__pycache__"
-    return str(Path(file).parents[1] / f"{Path(file).name.split('.')[0]}.py") if compiled else file
-
-
-def _is_input(file: str) -> bool:
-    if file.startswith(_SYSTEM_FOLDERS) or file.endswith(_COMPILED):
-        return False
-    searched_for_imports = file in sys.path or file == str(Path.cwd())
-    return not searched_for_imports and not is_library_file(Path(file))
-
-
-def _stamp(file: str) -> list[int] | None:
-    try:
-        status = Path(file).stat()
-    except OSError:
-        return None
-    return [status.st_size, status.st_mtime_ns]
+def _identify(value: Any) -> str:
+    """A name that is the same in every process: a label, and if possible a hash of the content."""
+    with suppress(Exception):  # pickling runs the user's code, which may raise anything
+        if inspect.isfunction(value) or isinstance(value, type):
+            return f"{describe(value)} {joblib.hash(inspect.getsource(value))}"
+        # A dataclass's fields leave out what it has cached, such as a world's mesh.
+        is_dataclass = hasattr(value, "__dataclass_fields__")
+        content = dataclasses.astuple(value) if is_dataclass else value
+        return f"{describe(value)} {joblib.hash(content)}"
+    return describe(value)
 
 
 def _number_repeats(keys: list[str]) -> list[str]:
@@ -151,16 +105,10 @@ def _read_entries(path: Path) -> list[dict[str, Any]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(_HEADING, encoding="utf-8")
     first, *lines = read_text(path).splitlines() or [""]
-    if first not in _HEADINGS:
+    if first not in ("labkit sweep 1", _HEADING):
         raise InputError(f"{path} is not a sweep's checkpoint. Choose another file name.")
     entries = []
     for line in lines:
         with suppress(json.JSONDecodeError):  # cut short by the interruption: that trial runs again
             entries.append(json.loads(line))
-    if entries and not any(isinstance(entry, dict) for entry in entries):
-        _say(f"{path} was written by an earlier labkit, so its trials run again.")
     return [entry for entry in entries if isinstance(entry, dict)]
-
-
-def _say(message: str) -> None:
-    warnings.warn(message, stacklevel=4)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 from labkit.errors import InputError, check_count
-from labkit.experiments.checkpoints import Checkpoint, Scores, Stamps, noting_files
-from labkit.experiments.labels import describe, labels
+from labkit.experiments.checkpoints import Checkpoint, Scores
+from labkit.experiments.labels import labels
 from labkit.experiments.workers import run_jobs
 from labkit.io.files import as_path
 from labkit.progress import track
@@ -26,8 +28,7 @@ Trial = Callable[..., Mapping[str, float]]
 MAX_TRIALS = 1_000_000  # the table of trials is held in memory
 _REPEATS = ("route", "seed")
 _STATISTICS = ("score", "mean", "low", "high", "n")
-_RESAMPLES = 1000  # 25 then lie beyond each end of the interval, enough to place it
-_RESAMPLES_AT_ONCE = 100  # which bounds the memory that a long sweep's summary needs
+_TAIL = 0.025  # the chance that the truth lies beyond each end of a 95% interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +64,18 @@ class Sweep:
         -------
         pandas.DataFrame
             A row for each `score` under each combination of the other settings, with its `mean`,
-            the `low` and `high` ends of its 95% interval, and the number of trials, `n`. The
-            interval is a percentile bootstrap's, so it has no width when every trial scores the
-            same. A setting that shares one of those five names gets a suffix, as in `n_setting`.
+            the `low` and `high` ends of its 95% interval, and the number of trials, `n`. Runs on
+            one route are not independent, so more seeds never stand in for more routes. With no
+            repeats, the ends are NaN. A setting that shares one of those five names gets a suffix,
+            as in `n_setting`.
         """
-        repeats = {over} if isinstance(over, str) else set(over)
+        named = {over} if isinstance(over, str) else set(over)
+        repeats = [name for name in self.settings if name in named]
         by = [name for name in self.settings if name not in repeats]
-        scores = [name for name in self.trials if name not in self.settings]
+        scores = [name for name in self.trials.columns if name not in self.settings]
         groups = self.trials.groupby(by, sort=False, dropna=False) if by else [((), self.trials)]
         rows = [
-            (*key, score, *_mean_and_interval(trials[score].to_numpy()), len(trials))
+            (*key, score, *_mean_and_interval(trials, score, repeats), len(trials))
             for score in scores
             for key, trials in groups
         ]
@@ -99,8 +102,8 @@ def sweep(
     executor : concurrent.futures.Executor, optional
         Where to run the trials instead, such as a dask cluster's `client.get_executor()`.
     checkpoint : str or Path, optional
-        A file that keeps finished trials, so that an interrupted sweep resumes. Trials whose code,
-        settings or files may have changed run again, with a warning.
+        A file that keeps finished trials, so that an interrupted sweep resumes. One of them runs
+        again for each value of each setting. If any scores differently, all do, with a warning.
     **settings
         A list, a range or a 1-D array is swept. Anything else is passed to every trial as it is.
 
@@ -119,6 +122,8 @@ def sweep(
     [1.0, 10.0]
     """
     check_count("workers", workers, 1, 1024)
+    if workers > 1 and executor is not None:
+        raise InputError("Give workers or an executor, not both: an executor has its own workers.")
     swept = {name: values for name, values in settings.items() if _is_swept(values)}
     if not 0 < prod(map(len, swept.values())) <= MAX_TRIALS:
         raise InputError(f"A sweep needs from 1 to {MAX_TRIALS:,} trials; is a list empty?")
@@ -126,22 +131,22 @@ def sweep(
     cases = _combinations(swept)
     rows = _combinations({name: labels(values) for name, values in swept.items()})
 
-    saved = None
-    if checkpoint is not None:
-        titles = [f"{describe(trial).partition('(')[0]} {row}" for row in rows]
-        saved = Checkpoint(as_path(checkpoint), [trial, sorted(fixed.items())], cases, titles)
-    scores = saved.finished() if saved else {}
-    jobs = {
-        position: partial(_run_trial, partial(trial, **fixed, **case), saved is not None)
-        for position, case in enumerate(cases)
-        if position not in scores
-    }
-    with closing(run_jobs(jobs, workers, executor)) as finished:
-        for position, (result, files) in track(finished, "Sweeping", len(jobs)):
-            scores[position] = _as_scores(result, swept)
-            if saved:
-                saved.add(position, scores[position], files)
-    table = pd.DataFrame([row | scores[position] for position, row in enumerate(rows)])
+    def run(numbers: Iterable[int]) -> Iterator[tuple[int, Scores]]:
+        jobs = {number: partial(trial, **fixed, **cases[number]) for number in numbers}
+        with closing(run_jobs(jobs, workers, executor)) as finished:
+            for number, result in track(finished, "Sweeping", len(jobs)):
+                yield number, _as_scores(result, swept)
+
+    if checkpoint is None:
+        scores = dict(run(range(len(cases))))
+    else:
+        choices = swept | {name: [value] for name, value in fixed.items()}
+        saved = Checkpoint(as_path(checkpoint), trial, choices)
+        scores = _still_true(saved, dict(run(saved.samples())), len(cases))
+        for number, new in run(k for k in range(len(cases)) if k not in scores):
+            scores[number] = new
+            saved.add(number, new)
+    table = pd.DataFrame([row | scores[number] for number, row in enumerate(rows)])
     return Sweep(table, tuple(swept))
 
 
@@ -153,8 +158,23 @@ def _combinations(choices: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def _run_trial(trial: Trial, note_files: bool) -> tuple[Mapping[str, float], Stamps]:
-    return noting_files(trial) if note_files else (trial(), {})
+def _still_true(saved: Checkpoint, again: dict[int, Scores], trials: int) -> dict[int, Scores]:
+    """All the saved scores, if those that were run `again` agree; or else only the new ones."""
+    scores = saved.finished()
+    if not all(saved.agrees(number, new) for number, new in again.items()):
+        message = f"A saved trial now scores differently, so all {len(scores)} run again."
+        warnings.warn(message, stacklevel=3)
+        saved.forget()
+        scores = again
+        for number, new in again.items():
+            saved.add(number, new)
+    if again:
+        print(
+            f"{len(scores) - len(again)} of {trials} rows came from the checkpoint; "
+            f"{len(again)} ran again to check it.",
+            file=sys.stdout if "ipykernel" in sys.modules else sys.stderr,  # Jupyter's is red
+        )
+    return scores
 
 
 def _as_scores(result: Mapping[str, float], swept: Iterable[str]) -> Scores:
@@ -170,18 +190,31 @@ def _as_scores(result: Mapping[str, float], swept: Iterable[str]) -> Scores:
     return scores
 
 
-def _mean_and_interval(values: np.ndarray) -> tuple[float, float, float]:
-    from scipy.stats import bootstrap
+def _mean_and_interval(
+    trials: pd.DataFrame, score: str, repeats: list[str]
+) -> tuple[float, float, float]:
+    """Student's t interval, in which each route counts once, and so does each seed."""
+    from scipy.stats import t
 
-    mean = float(values.mean())
-    if not np.isfinite(mean) or np.ptp(values) == 0:
-        return mean, mean, mean
-    low, high = bootstrap(
-        [values],
-        np.mean,
-        n_resamples=_RESAMPLES,
-        batch=_RESAMPLES_AT_ONCE,
-        method="percentile",
-        rng=0,
-    ).confidence_interval
-    return mean, float(low), float(high)
+    mean = float(trials[score].mean(skipna=False))
+    counts = trials[repeats].nunique(dropna=False).loc[lambda count: count > 1]
+    if counts.empty or not np.isfinite(mean):
+        return mean, np.nan, np.nan
+
+    # The mean is unsure because these routes were drawn, and because these seeds were. The two
+    # variances add, and Welch and Satterthwaite's rule gives the degrees of freedom of their sum.
+    means = [trials.groupby(name, sort=False, dropna=False)[score].mean() for name in counts.index]
+    variances = np.array([each.var() / len(each) for each in means])
+    margin = 0.0
+    if variances.any():
+        freedom = 1 / np.sum((variances / variances.sum()) ** 2 / (counts.to_numpy() - 1))
+        margin = float(t.isf(_TAIL, freedom) * np.sqrt(variances.sum()))
+    if not trials[score].isin([0, 1]).all():
+        return mean, mean - margin, mean + margin
+
+    # Ten successes have no spread, yet ten routes can all miss a kind of route that fails. The
+    # largest share that they may miss solves (1 − share)ⁿ = 2.5%, as in Clopper and Pearson's rule.
+    routes = counts if len(counts) == 1 else counts.drop("seed", errors="ignore")
+    missed = 1 - _TAIL ** (1 / routes.min())
+    below, above = np.hypot(margin, [missed * mean, missed * (1 - mean)])
+    return mean, max(mean - below, 0.0), min(mean + above, 1.0)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import bootstrap
+from scipy.stats import ttest_1samp
 
 import labkit as lk
 from labkit.experiments import route_trial, sweep
@@ -25,8 +25,8 @@ def test_the_summary_is_tidy_and_its_interval_agrees_with_scipy():
         [1, "y", 15.5, 30],
         [2, "y", 30, 30],
     ]
-    expected = bootstrap([np.arange(1, 31)], np.mean, method="percentile").confidence_interval
-    assert (summary.low[0], summary.high[0]) == pytest.approx(tuple(expected), abs=0.5)
+    expected = ttest_1samp(np.arange(1, 31), 0).confidence_interval()
+    assert (summary.low[0], summary.high[0]) == pytest.approx(tuple(expected))
     assert lk.plots.sweep(result).lines[0].get_ydata().tolist() == [15.5, 30]
 
 
@@ -134,7 +134,7 @@ def test_worker_processes_give_the_local_results_even_for_a_students_class(setti
 
 
 def test_a_dask_cluster_gives_the_local_results(settings):
-    distributed = pytest.importorskip("distributed")
+    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
     loopback = {
         "host": "127.0.0.1",
         "dashboard_address": None,
