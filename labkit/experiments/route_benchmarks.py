@@ -50,19 +50,16 @@ class NeverTurning:
         return np.zeros(len(offsets_deg))
 
 
-def suite_trial(
-    route: str | int, method: str, corridor_m: float, suite: str, both_sides: bool
-) -> dict[str, float]:
+def suite_trial(route: str | int, method: str, corridor_m: float, suite: str) -> dict[str, float]:
     """The changed-world protocol under each condition of a suite.
 
-    `route` names one of Seville's, or is the seed of an arena. Unless it starts from
-    `both_sides`, the side goes by the route's place in the list.
+    `route` names one of Seville's, or is the seed of an arena. Only the default under the eight
+    conditions starts on both sides. Otherwise the side goes by the route's place in the list.
     """
     world, route_m, number = _route(route)
     rig = SimulatedRig(world)
-    model: Familiarity = NeverTurning()
-    if method != NEVER_TURNING:
-        model = _taught(capture_route(rig, route_m, STEP_M, corridor_m), method)
+    model = _taught(capture_route(rig, route_m, STEP_M, corridor_m), method)
+    both_sides = method == DEFAULT_METHOD and suite == "eight"
     starts_m = STARTS_M if both_sides else [STARTS_M[number % 2]]
     results = {}
     for name, conditions in SUITES[suite].items():

@@ -1,12 +1,14 @@
 """The measured results of route following."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from labkit import datasets
-from labkit.app.results.table import Table
+from labkit.app.results.table import Table, table_of
 from labkit.experiments import route_benchmarks as trials
 from labkit.experiments.attempts import ant_trial
 from labkit.experiments.changed_world import CONDITIONS
@@ -37,22 +39,13 @@ def following(**how: Any) -> Iterator[Table]:
 
 def resets(**how: Any) -> Iterator[Table]:
     """The Seville protocol of Ardin and colleagues, in clear views."""
-    rows = []
-    for method in [*METHODS, NEVER_TURNING]:
-        settings: dict[str, Any] = {"method": method}
-        if method == NEVER_TURNING:
-            settings = {"method": "perfect-memory", "scan_deg": 0}
-        row = [method]
-        for corridor_m in _CAPTURES.values():
-            result = sweep(
-                ant_trial, route=_SECOND_ROUTES, corridor_m=corridor_m, **settings, **how
-            )
-            row += [f"{result.trials[score].mean():.2f}" for score in ("resets", "unaided")]
-        rows.append(row)
-    columns = [f"{capture}: {score}" for capture in _CAPTURES for score in ("resets", "unaided")]
-    yield Table(
-        "How often must an agent be put back on an ant's route?", ["Method", *columns], rows
-    )
+    columns: dict[str, pd.Series[float]] = {}
+    for capture, corridor_m in _CAPTURES.items():
+        run = partial(sweep, ant_trial, route=_SECOND_ROUTES, corridor_m=corridor_m, **how)
+        blind = run(method="perfect-memory", scan_deg=0).trials.assign(method=NEVER_TURNING)
+        runs = pd.concat([run(method=list(METHODS)).trials, blind]).groupby("method", sort=False)
+        columns |= {f"{capture}: {score}": runs[score].mean() for score in ("resets", "unaided")}
+    yield table_of("How often must an agent be put back on an ant's route?", pd.DataFrame(columns))
 
 
 def published_route(**how: Any) -> Iterator[Table]:
@@ -80,63 +73,44 @@ TABLES = {"following": following, "resets": resets, "published-route": published
 
 
 def _means(
-    routes: Routes, method: str, capture: str, suite: str, how: dict[str, Any]
-) -> "pd.Series[float]":
-    """Mean scores over routes. Only the default under the eight conditions starts on both sides."""
-    return sweep(
-        trials.suite_trial,
-        route=routes,
-        method=method,
-        corridor_m=_CAPTURES[capture],
-        suite=suite,
-        both_sides=method == DEFAULT_METHOD and suite == "eight",
-        **how,
-    ).trials.mean(numeric_only=True)
-
-
-def _shares(values: Sequence[float]) -> list[str]:
-    return [f"{value:.2f}" for value in values]
+    routes: Routes, methods: list[str], capture: str, suite: str, how: dict[str, Any]
+) -> pd.DataFrame:
+    """Each method's mean scores over the routes."""
+    settings = {"route": routes, "method": methods, "corridor_m": _CAPTURES[capture], **how}
+    runs = sweep(trials.suite_trial, suite=suite, **settings).trials
+    return runs.groupby("method", sort=False).mean(numeric_only=True)
 
 
 def _changed_world(place: str, routes: Routes, capture: str, how: dict[str, Any]) -> Table:
     methods = [*METHODS, NEVER_TURNING]
     if capture == "one pass":
         methods.insert(1, PANORAMAS_ALONE)
-    rows = []
-    for method in methods:
-        arrived = _means(routes, method, capture, "eight", how)[list(CONDITIONS)]
-        rows.append([method, *_shares([*arrived, arrived.mean()])])
+    arrived = _means(routes, methods, capture, "eight", how)[list(CONDITIONS)]
     question = f"How many runs arrive in a changed world? ({place}, {capture})"
-    return Table(question, ["Method", *CONDITIONS, "mean"], rows)
+    return table_of(question, arrived.assign(mean=arrived.mean(axis=1)))
 
 
 def _curve(suite: str, question: str, how: dict[str, Any]) -> Table:
-    rows = []
-    for method in _RIVALS:
-        means = _means(_SECOND_ROUTES, method, "one pass", suite, how)
-        rows.append([method, *_shares([means[level] for level in SUITES[suite]])])
-    return Table(f"{question} (Seville, one pass)", ["Method", *SUITES[suite]], rows)
+    means = _means(_SECOND_ROUTES, _RIVALS, "one pass", suite, how)
+    return table_of(f"{question} (Seville, one pass)", means[list(SUITES[suite])])
 
 
 def _all_routes(how: dict[str, Any]) -> Table:
     routes = list(datasets.seville().routes)
-    rows = []
-    for method in _RIVALS:
-        means = [_means(routes, method, capture, "clear", how) for capture in _CAPTURES]
-        scores = [each[score] for score in ("clear", "clear, stopped") for each in means]
-        rows.append([method, *_shares(scores)])
-    columns = [f"{score}, {capture}" for score in ("Arrive", "Stop") for capture in _CAPTURES]
+    means = {capture: _means(routes, _RIVALS, capture, "clear", how) for capture in _CAPTURES}
+    columns = {f"Arrive, {capture}": each["clear"] for capture, each in means.items()}
+    columns |= {f"Stop, {capture}": each["clear, stopped"] for capture, each in means.items()}
     question = f"How many of all {len(routes)} routes are followed in clear views?"
-    return Table(question, ["Method", *columns], rows)
+    return table_of(question, pd.DataFrame(columns))
 
 
 def _stopping(how: dict[str, Any]) -> Table:
-    rows = []
+    rows = {}
     for place, routes in ("Seville", _SECOND_ROUTES), ("Ten arenas", ARENAS):
-        means = _means(routes, DEFAULT_METHOD, "one pass", "eight", how)
-        rows.append([place, *_shares([means[f"{name}, stopped"] for name in CONDITIONS])])
+        means = _means(routes, [DEFAULT_METHOD], "one pass", "eight", how).iloc[0]
+        rows[place] = {name: means[f"{name}, stopped"] for name in CONDITIONS}
     question = "How many runs does the default end by sight, within 30 cm of the goal? (One pass)"
-    return Table(question, ["World", *CONDITIONS], rows)
+    return table_of(question, pd.DataFrame(rows).T, corner="World")
 
 
 def _foreign_ground(how: dict[str, Any]) -> Table:
@@ -156,23 +130,16 @@ def _foreign_ground(how: dict[str, Any]) -> Table:
 
 
 def _campus(how: dict[str, Any]) -> Table:
-    rows, header = [], ["Method"]
-    for method in _RIVALS:
-        result = sweep(trials.campus_trial, method=method, map_drive=["4", "9", "A", "D"], **how)
-        totals = result.trials.sum(numeric_only=True)
-        shares = {
-            f"{totals[f'{kind}frames']:.0f} {kind}frames, {view}": totals[f"{kind}{view}"]
-            / totals[f"{kind}frames"]
-            for kind in ("aligned ", "")
-            for view in ("clear", "hidden")
-        }
-        header = ["Method", *shares]
-        rows.append([method, *_shares(list(shares.values()))])
-    return Table("How many campus frames are turned back to within 15°?", header, rows)
+    result = sweep(trials.campus_trial, method=_RIVALS, map_drive=["4", "9", "A", "D"], **how)
+    totals, columns = result.trials.groupby("method", sort=False).sum(numeric_only=True), {}
+    for kind, view in product(("aligned ", ""), ("clear", "hidden")):
+        frames = totals[f"{kind}frames"]
+        columns[f"{frames.iloc[0]:.0f} {kind}frames, {view}"] = totals[f"{kind}{view}"] / frames
+    return table_of("How many campus frames are turned back to within 15°?", pd.DataFrame(columns))
 
 
 def _woodland(how: dict[str, Any]) -> Table:
     methods = [DEFAULT_METHOD, "boost", "paper", "perfect-memory", NEVER_TURNING]
-    errors_deg = sweep(trials.woodland_trial, method=methods, **how).trials["error_deg"]
-    rows = [[method, f"{error:.1f}°"] for method, error in zip(methods, errors_deg, strict=True)]
-    return Table("How far off is the turn in the woodland?", ["Method", "Median error"], rows)
+    runs = sweep(trials.woodland_trial, method=methods, **how).trials.set_index("method")
+    errors_deg = runs["error_deg"].to_frame("Median error")
+    return table_of("How far off is the turn in the woodland?", errors_deg, "{:.1f}°")

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from labkit.app.results.table import Table
+from labkit.app.results.table import Table, table_of
 from labkit.experiments import homing_trials as trials
 from labkit.experiments.homing_trials import CHANCE, WORLDS
 from labkit.experiments.sweeps import sweep
@@ -29,26 +29,20 @@ def homing(**how: Any) -> Iterator[Table]:
 
 def _fields(how: dict[str, Any]) -> Iterator[Table]:
     for world in WORLDS:
-        result = sweep(
-            trials.field_trial,
-            world=world,
-            change=_FIELD_CHANGES,
-            method=_RIVALS,
-            seed=_SEEDS,
-            **how,
-        )
+        settings = {"world": world, "change": _FIELD_CHANGES, "method": _RIVALS, **how}
+        result = sweep(trials.field_trial, seed=_SEEDS, **settings)
         cells = result.trials.groupby(["method", "change"], sort=False)
         question = f"How many degrees is the home vector off, within 50 cm in the {world}?"
-        yield _table(question, cells["error"].median().unstack(sort=False), "{:.1f}")
+        yield table_of(question, cells["error"].median().unstack(sort=False), "{:.1f}")
         question = f"From what share of those points in the {world} do the vectors lead home?"
-        yield _table(question, cells["return ratio"].mean().unstack(sort=False), "{:.2f}")
+        yield table_of(question, cells["return ratio"].mean().unstack(sort=False))
 
 
 def _far_apart(how: dict[str, Any]) -> Table:
     result = sweep(trials.far_trial, method=_RIVALS, seed=_SEEDS, **how)
     errors = result.trials.groupby("method", sort=False)["error"].median()
     question = "How many degrees is it off between whole spheres, 2 m apart in the hallway?"
-    return _table(question, errors.to_frame("median error"), "{:.1f}")
+    return table_of(question, errors.to_frame("median error"), "{:.1f}")
 
 
 def _stopping(how: dict[str, Any]) -> Table:
@@ -60,7 +54,7 @@ def _stopping(how: dict[str, Any]) -> Table:
     runs = sweep(trials.stopping_trial, seed=_SEEDS, **settings, **how).trials
     runs["case"] = runs["world"] + ", " + runs["change"]
     shares = runs.groupby(["method", "case"], sort=False)["stopped"].mean().unstack(sort=False)
-    return _table("How often does `Homing` stop within 10 cm, from 50 cm away?", shares, "{:.2f}")
+    return table_of("How often does `Homing` stop within 10 cm, from 50 cm away?", shares)
 
 
 def _going_to(how: dict[str, Any]) -> Table:
@@ -68,7 +62,7 @@ def _going_to(how: dict[str, Any]) -> Table:
     agents = ["GoTo", "Homing", "dead reckoning", CHANCE]
     shares = runs.groupby("change", sort=False)[agents].mean().T
     question = "How often does an agent stop within 25 cm of any place in the hallway?"
-    return _table(question, shares, "{:.2f}")
+    return table_of(question, shares)
 
 
 def _campus(how: dict[str, Any]) -> Table:
@@ -77,12 +71,7 @@ def _campus(how: dict[str, Any]) -> Table:
     sums = counts.groupby(["method", "drive"], sort=False)[["ahead", "pairs"]].sum()
     shares = (sums["ahead"] / sums["pairs"]).unstack(sort=False)
     question = "On each campus drive, how many next frames lie within 20° of straight ahead?"
-    return _table(question, shares, "{:.2f}")
-
-
-def _table(question: str, figures: pd.DataFrame, form: str) -> Table:
-    rows = [[str(name), *map(form.format, row)] for name, row in figures.iterrows()]
-    return Table(question, ["Method", *figures.columns], rows)
+    return table_of(question, shares)
 
 
 TABLES: dict[str, Callable[..., Iterator[Table]]] = {"homing": homing}
