@@ -266,29 +266,20 @@ def split_settings(
     return replace(conditions or Conditions(), **changes), others
 
 
-def map_of(
-    scene: Scene, method: MapMethod, seed: int = 0, sectors: int | None = None, **options: Any
-) -> Localizer:
-    """Build the scene's map, unless `method` is one already.
-
-    `sectors` changes no stored number of the published method, so its map need not be built again.
-    The other built-in methods pass it over, so that one sweep can compare them all.
-    """
+def map_of(scene: Scene, method: MapMethod, seed: int = 0, **options: Any) -> Localizer:
+    """Build the scene's map, unless `method` is one already."""
+    if isinstance(method, SectorMap) and "sectors" in options:
+        method = method.fusing(options.pop("sectors"))  # this changes nothing that is stored
     if isinstance(method, Localizer) and not isinstance(method, type):
         if options:
             raise InputError(f"{method!r} is built already, so it takes no {sorted(options)}.")
-        atlas = method
-        reset(atlas)
-    elif isinstance(method, str) and not any(map(callable, options.values())):
-        atlas = _built_in_map(scene, method, {"tolerance_m": scene.tolerance_m} | options)
-    else:  # a user's code may do something else each time, so it is always run
-        if sectors is not None and not isinstance(method, str):
-            options["sectors"] = sectors
-        options = {"tolerance_m": scene.tolerance_m} | options
-        return build_map(scene.stored, method, seed=seed, **options)  # type: ignore[no-any-return]
-    if sectors is not None and isinstance(atlas, SectorMap) and method != "sector":
-        return atlas.fusing(sectors)
-    return atlas
+        reset(method)
+        return method
+    options = {"tolerance_m": scene.tolerance_m} | options
+    if isinstance(method, str) and not any(map(callable, options.values())):
+        return _built_in_map(scene, method, options)
+    # A user's code may do something else each time, so it is always run.
+    return build_map(scene.stored, method, seed=seed, **options)  # type: ignore[no-any-return]
 
 
 def _built_in_map(scene: Scene, method: str, options: dict[str, Any]) -> Localizer:

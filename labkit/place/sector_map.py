@@ -103,6 +103,8 @@ def build_sector_map(
     SectorMap
     """
     check_count("dimensions", dimensions, 1, _MOST_DIMENSIONS)
+    if repeats is not None and variance is not None:
+        raise InputError("Give variance, or the repeats to measure it from, but not both.")
     if repeats is not None and len(repeats) != len(recording):
         raise InputError(f"repeats needs one view for each of the {len(recording)} places.")
     topology, views = Topology.of(recording), recording.panoramas

@@ -180,6 +180,8 @@ def build_descriptor_map(
     check_count("turns", turns, 1, 360)
     if not (describe is None or callable(describe)):
         raise InputError(f"describe must be a function from a view to a vector, not {describe!r}.")
+    if describe is None and turns > 1:
+        raise InputError("turns needs your own describe: the default is the same at every turn.")
     shape = min(recording.panoramas.shape[1], _MOST_ROWS), _FOURIER_TERMS
     views = track(recording.panoramas, "Mapping")
     vectors = [_unit_vector(view.copy(), describe, shape) for view in views]

@@ -145,6 +145,8 @@ class Eye:
         rows = eye.rows or rows or max(int(in_proportion), 1)
         if eye.normalise is None:
             eye = replace(eye, normalise=False if eye.equalise or eye.sky_mask else normalise)
+        if not eye.normalise and eye.lighting != light.Lighting():
+            raise InputError("This eye does not normalise, so it has no use for its lighting.")
         return replace(eye, columns=columns, rows=rows)
 
     def views(self, panorama: ArrayLike, offsets_deg: ArrayLike = (0.0,)) -> Image:

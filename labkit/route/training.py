@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from labkit import methods
+from labkit.errors import InputError
 from labkit.protocols import Familiarity
 from labkit.recording import Recording, check_not_blank, joined
 from labkit.route.classifier import train_boost
@@ -80,6 +81,8 @@ def train(
     if method == "sector-memory" and not isinstance(recording, Recording):
         lengths = [len(part) for part in recording]
         options["route_starts"] = [0, *accumulate(lengths[:-1])]
+    if isinstance(eye, Eye) and eye.equalise and eye.sky_mask:
+        raise InputError("Choose equalise or sky_mask: a mask leaves no greys to equalise.")
     if eye is None and isinstance(method, str):
         eye = Eye()
     if eye is not None:

@@ -126,7 +126,7 @@ def test_a_coarse_or_a_narrow_scan_still_leans_the_right_way(walk, model):
         lk.Eye(36),
         lk.Eye(field_of_view_deg=200),
         lk.Eye(elevation_deg=(30, 0)),
-        lk.Eye(normalise=True),
+        lk.Eye(equalise=True),
     ],
 )
 def test_it_works_through_any_eye(walk, eye):

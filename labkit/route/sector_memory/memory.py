@@ -147,8 +147,12 @@ def train_sector_memory(
     bounds = [*route_starts, len(recording)]
     if bounds[0] != 0 or any(start >= end for start, end in pairwise(bounds)):
         raise InputError(f"route_starts must rise from 0 to below {len(recording)}.")
-    # The retina undoes a change of light in its own way, and needs plain greys for that.
-    eye = replace(eye, normalise=False).fitted(recording, Retina.columns, Retina.rows)
+    if eye.normalise:
+        raise InputError(
+            "The sector memory takes out the light in its own way, so its eye cannot have "
+            f"normalise={eye.normalise!r}. Leave that out, or choose another method."
+        )
+    eye = eye.fitted(recording, Retina.columns, Retina.rows)
     retina = Retina(eye, eye.elevation_deg or eye.span_deg)
     images = [np.rint(255 * retina.image(view)).astype(np.uint8) for view in recording.panoramas]
     every_view = StoredViews(retina, Matcher(), np.stack(images))
