@@ -6,6 +6,7 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from labkit.place.abilities import topology_of
 from labkit.place.robust_map import build_robust_map
 from labkit.place.sector_map import build_sector_map
 from labkit.place.seqslam import build_seqslam
-from labkit.place.topology import Topology
+from labkit.place.topology import Topology, find_edges
 from labkit.place.whole_map import (
     build_descriptor_map,
     build_global_map,
@@ -56,7 +57,7 @@ def build_map(
     ----------
     recording : Recording or list of Recording
         The views. Positions are optional. With its elevation span, the default method also copes
-        with a tilted camera.
+        with a tilted camera. The drives of a list are joined only where their positions meet.
     method : str, class or function
         "robust"; "paper", a reconstruction of the published method, or that paper's baselines
         "sector" and "global"; the baselines "pixels", "window", "descriptor" and "seqslam"; or
@@ -102,6 +103,9 @@ def build_map(
     if not isinstance(atlas, Localizer):
         raise InputError(f"method must give a map with locate(panorama), but gave {atlas!r}.")
     topology = topology_of(atlas) or Topology.of(views)
+    # A method sees the drives as one recording. Edges of its own making are left as they are.
+    if not isinstance(recording, Recording) and np.array_equal(topology.edges, find_edges(views)):
+        topology = replace(topology, edges=find_edges(views, set(accumulate(map(len, recording)))))
     if tolerance_m is not None:
         topology = replace(topology, tolerance_m=tolerance_m)
     return _with_topology(atlas, topology)

@@ -68,12 +68,12 @@ class SeqSlam:
         del self._history[self.length :]
 
         # Sum along each straight line back through the table of (views, places).
-        table, last = np.array(self._history), len(self.views) - 1
+        table, firsts = np.array(self._history), self.topology.part_starts[:, None]
         ages = np.arange(len(table))
         sums = []
         for speed in self.speeds:
-            earlier = np.arange(last + 1)[:, None] - np.round(speed * ages).astype(int)
-            sums.append(table[ages, earlier.clip(0, last)].sum(axis=1))
+            earlier = np.arange(len(self.views))[:, None] - np.round(speed * ages).astype(int)
+            sums.append(table[ages, earlier.clip(firsts, len(self.views) - 1)].sum(axis=1))
         probabilities = softmax(-np.min(sums, axis=0))
 
         return self.topology.belief(

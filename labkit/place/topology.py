@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,12 +71,22 @@ class Topology:
         modules = np.unique(recording.modules, return_inverse=True)[1]
         stations = find_stations(recording.panoramas)
         spacing_m = measure_spacing_m(recording.poses[:, :2], stations)
-        return cls(recording.poses.copy(), modules, _find_edges(recording), stations, spacing_m)
+        return cls(recording.poses.copy(), modules, find_edges(recording), stations, spacing_m)
 
     @property
     def metric(self) -> bool:
         """Whether every place has a position."""
         return bool(np.isfinite(self.poses[:, :2]).all())
+
+    @cached_property
+    def part_starts(self) -> Ints:
+        """For each place, the first of its part: of the drives that edges join to its own."""
+        places = np.arange(len(self))
+        earliest = places.copy()
+        np.minimum.at(earliest, self.edges.max(axis=1), self.edges.min(axis=1))
+        # A part starts where no edge leads back, from that place or from any later one.
+        starts = np.minimum.accumulate(earliest[::-1])[::-1] == places
+        return np.maximum.accumulate(places * starts)
 
     def members(self) -> list[Ints]:
         """Return the places of each module."""
@@ -107,7 +119,9 @@ class Topology:
     def near(self, place: int) -> Bools:
         """Return which places, (places,), are within the tolerance of `place`."""
         placed = np.isfinite(self.poses[:, 0] + self.poses[:, 1])
-        by_order = np.abs(self.stations - self.stations[place]) <= self.tolerance_stations
+        same_part = self.part_starts == self.part_starts[place]
+        reach = np.where(same_part, self.tolerance_stations, 0)
+        by_order = np.abs(self.stations - self.stations[place]) <= reach
         by_position = self.within_tolerance(self.poses[place, :2])
         return np.where(placed & placed[place], by_position, by_order)
 
@@ -158,8 +172,11 @@ class Topology:
         return x_m, y_m
 
 
-def _find_edges(recording: Recording) -> Ints:
-    """Join places that stand side by side, and then any gaps in the order of recording."""
+def find_edges(recording: Recording, drive_starts: Container[int] = ()) -> Ints:
+    """Join places that stand side by side, and then any gaps in the order of recording.
+
+    Nobody walked to the first view of a drive, so `drive_starts` are not joined to the view before.
+    """
     from scipy.cluster.hierarchy import DisjointSet
     from scipy.spatial import KDTree
 
@@ -176,6 +193,6 @@ def _find_edges(recording: Recording) -> Ints:
     for a, b in edges:
         connected.merge(a, b)
     for place in range(len(recording) - 1):
-        if connected.merge(place, place + 1):
+        if place + 1 not in drive_starts and connected.merge(place, place + 1):
             edges.add((place, place + 1))
     return np.array(sorted(edges), dtype=np.int64).reshape(-1, 2)
