@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from labkit.agents.capture import grid_points
 from labkit.agents.following import follow
+from labkit.experiments.floor import reachable
 from labkit.geometry import Bools, Floats, Polyline, Pose, wrap_deg
 from labkit.panorama import as_panorama, turned_views
 from labkit.progress import track
-from labkit.protocols import Familiarity, Rig, reset, travel
+from labkit.protocols import Familiarity, Rig, bounds_of, reset, travel
 from labkit.route.scanning import scan, scan_offsets
 
 
@@ -114,7 +115,7 @@ def heading_field(
     Parameters
     ----------
     rig : Rig
-        The camera. The grid fills its bounds.
+        The camera. The grid fills its bounds, but for what is walled off from the route.
     model : Familiarity
         The route model.
     route : array of shape (points, 2)
@@ -129,7 +130,7 @@ def heading_field(
     HeadingField
         An arrow for each point, for `lk.plots.field`.
     """
-    poses, rows = _facing_along(route, grid_points(rig, spacing_m)), []
+    poses, rows = _poses_on_grid(rig, route, spacing_m), []
     for pose in track(poses, "Scanning"):
         travel(rig, pose)
         reset(model)
@@ -177,7 +178,7 @@ def catchment(
     Parameters
     ----------
     rig : Rig
-        The camera. The grid fills its bounds.
+        The camera. The grid fills its bounds, but for what is walled off from the route.
     model : Familiarity or Agent
         What follows the route.
     route : array of shape (points, 2)
@@ -192,12 +193,15 @@ def catchment(
     Catchment
         Which starts arrive, for `lk.plots.catchment`.
     """
-    points_m = grid_points(rig, spacing_m)
-    starts = track(_facing_along(route, points_m), "Releasing")
+    poses = _poses_on_grid(rig, route, spacing_m)
+    starts = track(poses, "Releasing")
     arrived = [follow(rig, model, route, start=start, **options).arrived for start in starts]
-    return Catchment(points_m, np.array(arrived), spacing_m)
+    return Catchment(np.array([pose.xy_m for pose in poses]), np.array(arrived), spacing_m)
 
 
-def _facing_along(route: ArrayLike, points_m: Floats) -> list[Pose]:
-    path = Polyline(route)
+def _poses_on_grid(rig: Rig, route: ArrayLike, spacing_m: float) -> list[Pose]:
+    """A grid of the spots that are not walled off from a route, each facing along it."""
+    path, points_m = Polyline(route), grid_points(rig, spacing_m)
+    if bounds := bounds_of(rig):
+        points_m = reachable(bounds, path.points_m, points_m)
     return [Pose(x, y, float(path.heading_at(path.nearest((x, y))[1]))) for x, y in points_m]

@@ -12,6 +12,7 @@ import numpy as np
 from labkit.agents.clearance import has_room
 from labkit.devices.recorded_grid import GridRig
 from labkit.errors import InputError, check_range
+from labkit.experiments.floor import on_floor, reachable
 from labkit.geometry import Bools, Bounds, Floats, Pose, bearing_deg, unit_vectors, wrap_deg
 from labkit.homing.vector import MAX_TILT_DEG, home_vector
 from labkit.panorama import Image, is_blank, turn
@@ -123,7 +124,7 @@ def home_field(
     home_m : (float, float)
         Where the snapshot is taken. On a recorded grid it is the view nearest to this.
     radius_m : float
-        How far from home the field reaches, in metres.
+        How far from home the field reaches, in metres. What is walled off from home is left out.
     spacing_m : float
         The distance between its points, in metres. A recorded grid keeps its own.
     method : str
@@ -180,11 +181,11 @@ def home_field(
 
 
 class _Rendered:
-    """The allowed points of a square grid round home, in a simulated world."""
+    """The points of a square grid round home that lie on the floor of a simulated world."""
 
     def __init__(self, world: World, home: Pose, radius_m: float, spacing_m: float) -> None:
-        if not world.bounds.allows(home.xy_m):
-            raise InputError(f"home_m={home.xy_m} lies in a keep-out zone or outside the world.")
+        if not on_floor(world, home.xy_m):
+            raise InputError(f"home_m={home.xy_m} is off the floor, or in a keep-out zone.")
         if np.pi * (radius_m / spacing_m) ** 2 > MAX_POINTS:
             raise InputError(f"This field needs over {MAX_POINTS:,} points; widen spacing_m.")
         self.world, self.bounds, self.spacing_m = world, world.bounds, spacing_m
@@ -192,7 +193,7 @@ class _Rendered:
         reach = int(radius_m / spacing_m) + 1
         offsets_m = spacing_m * np.array(list(product(range(-reach, reach + 1), repeat=2)))
         around_m = self.home_m + offsets_m[_within(offsets_m, radius_m)]
-        self.points_m = np.array([xy_m for xy_m in around_m if self.bounds.allows(tuple(xy_m))])
+        self.points_m = reachable(self.bounds, [self.home_m], around_m)
 
     def view(self, point: int, heading_deg: float, viewer: Viewer) -> Image:
         x_m, y_m = self.points_m[point]

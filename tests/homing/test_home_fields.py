@@ -46,6 +46,8 @@ def test_a_recorded_grid_gives_the_field_that_its_world_gives():
     ("arguments", "message"),
     [
         (((2, 0.3),), "keep-out zone"),
+        (((2, 3),), "off the floor"),
+        (((6.1, 4),), "off the floor"),
         (((2, 1), 0.05), "widen it"),
         (((2, 1), 50, 0.001), "widen spacing_m"),
         ((7,), "x and y"),
@@ -54,6 +56,33 @@ def test_a_recorded_grid_gives_the_field_that_its_world_gives():
 def test_a_field_that_cannot_be_made_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         lk.experiments.home_field(HALLWAY, *arguments)
+
+
+def indoors(points_m):
+    """Whether points lie within the hallway's two corridors or its lobby."""
+    x, y = np.transpose(points_m)
+    return ((y > 0.3) & (y < 2.2)) | ((x > 3.8) & ((y < 2.2) | (x < 5.7)))
+
+
+def test_a_field_keeps_the_floor_round_a_corner_and_nothing_beyond_a_wall():
+    field = lk.experiments.home_field(HALLWAY, (3.5, 1.9), 1, 0.4, method="landmark-vector")
+    circle_m = [
+        (3.5 + 0.4 * i, 1.9 + 0.4 * j)
+        for i, j in product(range(-2, 3), repeat=2)
+        if 0 < np.hypot(i, j) <= 2.5
+    ]
+    assert field.points_m == pytest.approx(np.array(circle_m)[indoors(circle_m)])
+
+
+def test_the_fields_of_a_route_model_stay_indoors_too():
+    rig, route = lk.SimulatedRig(HALLWAY), HALLWAY.routes["main"]
+    model = lk.train(lk.capture_route(rig, route, spacing_m=2), "perfect-memory")
+    for field in (
+        lk.experiments.heading_field(rig, model, route, spacing_m=1.5),
+        lk.experiments.catchment(rig, model, route, spacing_m=1.5, max_steps=1),
+    ):
+        assert len(field.points_m) > 4
+        assert indoors(field.points_m).all()
 
 
 def test_most_next_frames_of_a_real_drive_lie_straight_ahead(data):

@@ -33,6 +33,14 @@ def test_the_field_follows_a_click_and_the_occlusion_slider():
     panel.close()
 
 
+def test_home_may_stand_by_a_wall_but_not_beyond_it():
+    panel = lk.widgets.homing_panel(HALLWAY, (2.0, 2.0), "landmark-vector").wait()
+    assert panel.result.points_m[:, 1].max() < 2.2
+    click(panel, 2.0, 2.6)
+    assert panel.result.home_m == pytest.approx([2.0, 2.0])
+    panel.close()
+
+
 def test_a_click_chooses_the_goal_and_the_robot_goes_there():
     recording = lk.capture_grid(lk.SimulatedRig(HALLWAY), HALLWAY.places[:8])
     panel = lk.widgets.go_to_panel(HALLWAY, recording, goal=3).wait()
@@ -44,4 +52,6 @@ def test_a_click_chooses_the_goal_and_the_robot_goes_there():
     panel.set(click="the start")
     click(panel, 1.0, 0.3)
     assert "keep-out zone" in panel.status.value
+    click(panel, 1.0, 3.0)
+    assert "off the floor" in panel.status.value
     panel.close()
