@@ -7,7 +7,7 @@ from typing import Literal
 
 from labkit.geometry import Bools, Floats
 
-Reason = Literal["elsewhere", "too hidden", "ambiguous"]
+Reason = Literal["elsewhere", "too hidden", "ambiguous", "frozen"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,10 @@ class Belief:
         Whether each column of the view seems hidden.
     known : bool
         Whether to trust the answer.
-    reason : {"elsewhere", "too hidden", "ambiguous"} or None
+    reason : {"elsewhere", "too hidden", "ambiguous", "frozen"} or None
         Why not: the view is from off the map, too little of it shows, or it fits several places
-        that look alike. It is None when the view is known.
+        that look alike; or a `Tracker` finds that it does not show the moves that odometry reports.
+        It is None when the view is known.
     confidence : float or None
         The probability that `place` is right, which is to say within the map's tolerance of the
         truth. The default method allows for being off the map.

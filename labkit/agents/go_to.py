@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from labkit.action import Action, Status
 from labkit.agents.clearance import Lookout
 from labkit.agents.homing import UNSURE, Homing
 from labkit.agents.planning import Itinerary, Planner
+from labkit.agents.watchful import Watchful
 from labkit.belief import Belief
 from labkit.errors import InputError, check_count
 from labkit.geometry import Bounds, Pose
 from labkit.homing.vector import MAX_TILT_DEG, HomeVector, as_homing_span, home_vector
-from labkit.panorama import Image, as_panorama, is_blank
+from labkit.panorama import Image, is_blank
 from labkit.place.mapping import build_map
 from labkit.place.topology import Topology
 from labkit.place.tracking import Tracker
@@ -44,14 +44,17 @@ class Progress:
     vector: HomeVector | None
 
 
-class GoTo:
+class GoTo(Watchful):
     """Go to the place where one view of a recording was taken, from anywhere on the map.
 
     A `Tracker` says where the agent is. It plans the shortest way over the map's graph, follows
-    the home vector to each place in turn, and stops as `Homing` does. Whenever it finds itself
-    off the plan, as after being carried, it plans again.
+    the home vector to each place in turn, and stops where the last of them leads, provided that
+    it knows itself to be at the goal. Whenever it finds itself off the plan, as after being
+    carried, it plans again. It is "searching" until it has joined the map, and whenever it is
+    unsure. Each action's `evidence` has the `belief`, the `plan` and the home `vector`.
 
-    A plan uses only edges that look open, and that the bounds allow.
+    A plan uses only edges that look open, and that the bounds allow. If the agent knows where it
+    is, and no open way leads from there to the goal, `act` raises a ValueError.
 
     Parameters
     ----------
@@ -135,36 +138,13 @@ class GoTo:
 
     def reset(self) -> None:
         """Forget the last run."""
+        super().reset()
         self._tracker.reset()
-        self._reckoned = Pose(0, 0, 0)
         self._doubts = self._views_cut_off = 0
         self._itinerary: Itinerary | None = None
         self._lookout = Lookout(self.recording, self._planner.bounds, self._vector_to)
 
-    def act(self, panorama: ArrayLike, odometry: Pose | None = None) -> Action:
-        """Decide on the next turn and step.
-
-        Parameters
-        ----------
-        panorama : array of shape (rows, columns)
-            What the camera sees. At a blank view the agent waits.
-        odometry : Pose, optional
-            The robot's own reckoning of where it is, from any origin. Without it, the agent
-            assumes that its last action was carried out.
-
-        Returns
-        -------
-        Action
-            It is "searching" until the agent has joined the map, and whenever it is unsure. Its
-            `evidence` has the `belief`, the `plan` and the home `vector`.
-
-        Raises
-        ------
-        ValueError
-            If the agent knows where it is, and no open way leads from there to the goal.
-        """
-        here = odometry or self._reckoned
-        view = as_panorama(panorama)
+    def _decide(self, view: Image, here: Pose) -> Action:
         belief = self._tracker.update(view, here if self._has_poses else None)
         self._follow_belief(belief)
 
@@ -176,10 +156,11 @@ class GoTo:
         vector = action.evidence if isinstance(action.evidence, HomeVector) else None
 
         sure = vector is not None and (belief.known or vector.confidence >= UNSURE)
+        if action.status == "arrived" and not belief.known:  # it may be the goal's look-alike
+            action, sure = Action(status="searching"), False
         self._doubts = max(self._doubts - 1, 0) if sure else self._doubts + 1
         if self._doubts >= self.patience:
             action = Action(status="lost")
-        self._reckoned = here.turned(action.turn_deg).moved(action.step_m)
         return replace(action, evidence=Progress(belief, plan, vector))
 
     def _follow_belief(self, belief: Belief) -> None:
@@ -202,7 +183,7 @@ class GoTo:
                 sure = on_the_map and vector.confidence >= UNSURE
                 status: Status = "going" if sure else "searching"
                 return Action(vector.bearing_deg, self.step_m, status, vector)
-        action = self._homing.act(view, here)
+        action = self._homing.approach(view, here)
         if action.status == "arrived" and not self._planner.close_together(belief.place, self.goal):
             self._homing.reset()  # a few misleading vectors can feign an arrival
             return replace(action, status="searching")

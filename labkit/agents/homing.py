@@ -9,8 +9,10 @@ from statistics import median
 from numpy.typing import ArrayLike
 
 from labkit.action import Action, Status
+from labkit.agents.watchful import Watchful
 from labkit.errors import check_choice, check_count, check_range
 from labkit.geometry import Pose, wrap_deg
+from labkit.homing.resemblance import LOOKS, Resemblance
 from labkit.homing.vector import (
     MAX_TILT_DEG,
     METHODS,
@@ -20,7 +22,7 @@ from labkit.homing.vector import (
     as_landmark_view,
     home_vector,
 )
-from labkit.panorama import as_panorama, is_blank
+from labkit.panorama import Image, is_blank
 
 UNSURE = 0.1  # most pairs of unrelated views get less confidence than this
 NEARBY_DEG = 12.0  # even half hidden, a view from the spot shows less parallax than this
@@ -31,12 +33,13 @@ _RECENT_VIEWS = 5  # their median parallax outvotes two misleading views
 _SETTLED = 0.1  # the share of the full step at which it has settled: four halvings
 
 
-class Homing:
+class Homing(Watchful):
     """Follow the home vector, and stop at the spot by sight.
 
     A view tells the direction of home but not its distance. So the agent walks until the vector
     swings round, which shows that it has passed the spot, and then halves its step. It has
-    arrived when the step has become tiny and the view is much like the snapshot.
+    arrived when the step has become tiny, and the views there bear out the snapshot in detail.
+    Each action's `evidence` is the `HomeVector`; or None for a blank view, at which it waits.
 
     Parameters
     ----------
@@ -85,42 +88,42 @@ class Homing:
 
     def reset(self) -> None:
         """Forget the last run."""
-        self._reckoned = Pose(0, 0, 0)
+        super().reset()
+        self._resemblance: Resemblance | None = None
         self._stride_m = self.step_m
         self._last_course_deg: float | None = None
         self._last_m: tuple[float, float] | None = None
         self._parallaxes_deg: deque[float] = deque(maxlen=_RECENT_VIEWS)
         self._doubts = 0
 
-    def act(self, panorama: ArrayLike, odometry: Pose | None = None) -> Action:
-        """Decide on the next turn and step.
+    def _decide(self, view: Image, here: Pose) -> Action:
+        action = self.approach(view, here)
+        vector = action.evidence
+        if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
+            self._resemblance = None
+        if self._resemblance is None and action.status == "arrived":
+            self._resemblance = Resemblance(self.snapshot, self.elevation_deg, self.max_tilt_deg)
+        if self._resemblance is None or not isinstance(vector, HomeVector):
+            return action
 
-        Parameters
-        ----------
-        panorama : array of shape (rows, columns)
-            What the camera sees. At a blank view the agent waits.
-        odometry : Pose, optional
-            The robot's own reckoning of where it is, from any origin. Without it, the agent
-            assumes that its last action was carried out.
+        self._resemblance.add(view, vector.rotation_deg)
+        if action.status != "arrived" or self._resemblance.is_home:
+            return action
+        # The vectors lead here, but this may be a look-alike. Step about, and look again.
+        if self._resemblance.looks >= LOOKS and self._doubt() == "lost":
+            return Action(status="lost", evidence=vector)
+        return Action(vector.bearing_deg, self._stride_m, "searching", vector)
 
-        Returns
-        -------
-        Action
-            Its `evidence` is the `HomeVector`, or None for a blank view.
+    def approach(self, view: Image, here: Pose) -> Action:
+        """Follow the home vector from `here`, and say "arrived" at whatever spot `view` leads to.
+
+        This is `act` without its checks, for an agent that knows by other means where it is.
         """
-        here = odometry or self._reckoned
-        view = as_panorama(panorama)
         if is_blank(view):
-            action = Action(status=self._doubt())
-        else:
-            vector = home_vector(
-                self.snapshot, view, self.elevation_deg, self.method, max_tilt_deg=self.max_tilt_deg
-            )
-            action = self._follow(vector, here)
-        self._reckoned = here.turned(action.turn_deg).moved(action.step_m)
-        return action
-
-    def _follow(self, vector: HomeVector, here: Pose) -> Action:
+            return Action(status=self._doubt())
+        vector = home_vector(
+            self.snapshot, view, self.elevation_deg, self.method, max_tilt_deg=self.max_tilt_deg
+        )
         course_deg = here.heading_deg + vector.bearing_deg
         shortest_m = _SETTLED * self.step_m
         walked_m = math.inf if self._last_m is None else math.dist(self._last_m, here.xy_m)

@@ -13,10 +13,11 @@ import numpy as np
 from labkit.action import Action
 from labkit.agents.referees import Referee, Ruling
 from labkit.agents.run import Ending, Run
+from labkit.agents.watchful import Watched, Watchful
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
-from labkit.panorama import Image
+from labkit.panorama import Image, as_panorama
 from labkit.progress import track
 from labkit.protocols import Agent, HeedsBounds, Rig, bounds_of, elevation_of, travel
 from labkit.worlds.conditions import Conditions, Viewer
@@ -41,6 +42,10 @@ def navigate(
 
     A step that would leave the rig's bounds is never made. It ends the run, unless the agent is
     "searching": then only the turn is made, and the odometry shows that the step failed.
+
+    No agent drives blind, not even one of your own. When three moves in a row have not shown in
+    the view, a turn on the spot is made in place of the next. If that does not show either, the
+    run ends as "lost".
 
     Parameters
     ----------
@@ -94,6 +99,8 @@ def navigate(
         return diary.run("out of bounds")
     if bounds is not None and isinstance(agent, HeedsBounds):
         agent.heed(bounds)
+    if not isinstance(agent, Watchful):
+        agent = Watched(agent)
     agent.reset()
     travel(rig, start)
 
@@ -101,8 +108,6 @@ def navigate(
         view = _look(rig, pose, viewer, elevation_deg)
         diary.views.append(_in_8_bits(view))
         action = agent.act(view, odometry)
-        if not isinstance(action, Action):
-            raise InputError(f"The agent's act() must return an lk.Action, not {action!r}.")
         diary.actions.append(action)
 
         if action.status == "arrived" or action.status == "lost":
@@ -132,11 +137,15 @@ def navigate(
 
 
 def _look(rig: Rig, pose: Pose, viewer: Viewer, elevation_deg: tuple[float, float] | None) -> Image:
-    """The rig's view under the viewer's conditions: rendered truly where that is possible."""
-    conditions = viewer.conditions
-    if isinstance(rig, SimulatedRig) and (conditions.tilted or conditions.needs_world):
-        return viewer.render(rig.world, pose)
-    return viewer.alter(rig.grab(), elevation_deg, pose.heading_deg)
+    """What the rig's own sensor shows, under the viewer's conditions."""
+    if not isinstance(rig, SimulatedRig):
+        return viewer.alter(rig.grab(), elevation_deg, pose.heading_deg)
+    # In a simulation, a tilt or a crowd can be rendered truly: the rig is shown a changed world.
+    world, rig.world = rig.world, viewer.changed(rig.world, pose)
+    try:
+        return viewer.spoil(as_panorama(rig.grab()), pose.heading_deg)
+    finally:
+        rig.world = world
 
 
 def _in_8_bits(view: Image) -> np.ndarray:

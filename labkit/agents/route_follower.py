@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from numpy.typing import ArrayLike
-
 from labkit.action import Action
 from labkit.agents.search import CONVINCING, UNFAMILIAR, SpiralSearch, familiarity_above_chance
+from labkit.agents.watchful import Watchful
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
-from labkit.panorama import Image, as_panorama
+from labkit.panorama import Image
 from labkit.protocols import Familiarity, reset
 from labkit.route.guidance import Guidance, RouteTracker, Tracks
 from labkit.route.scanning import Scan, Steering, scan, scan_offsets
@@ -17,12 +16,13 @@ _FULL_CIRCLE_DEG = 180.0  # a scan's range is counted to each side
 _LOOKS_AT_END = 8  # time for a passer-by to move on, or for a doubtful match to firm up
 
 
-class RouteFollower:
+class RouteFollower(Watchful):
     """Scan left and right, turn toward what is familiar, and step.
 
     With no familiar direction it goes straight on. If the model can keep track of where on the
     route it is, as the default does, the agent steers by that belief: it then carries on through a
-    hidden moment, and says "arrived" when it sees the end of the route.
+    hidden moment, and says "arrived" when it sees the end of the route. Each action's `evidence`
+    is the `Scan`, which is a `Guidance` if the model keeps track.
 
     Parameters
     ----------
@@ -39,10 +39,10 @@ class RouteFollower:
         and each view is then scanned on its own.
     search : bool
         Whether to walk an outward spiral when the views have become unfamiliar. An agent that
-        searches never gives up.
+        searches gives up only if its view stops showing its moves.
     patience : int or None
         How many scans in a row may show no familiar direction before it says "lost". With None
-        it never does.
+        no scan does that.
     stop_by_sight : bool
         Whether it says "arrived". Without this it walks on until a referee ends the run.
 
@@ -84,35 +84,14 @@ class RouteFollower:
 
     def reset(self) -> None:
         """Forget the last run."""
+        super().reset()
         reset(self.model)
-        self._reckoned = Pose(0, 0, 0)
         self._last_looked_from: Pose | None = None
         self._tracker: RouteTracker | None = None
         if isinstance(self.model, Tracks) and self.steer is None:
             self._tracker = self.model.tracker(self.step_m)
         self._unfamiliar_scans = self._looks_at_end = 0
         self._spiral = SpiralSearch(self.step_m)
-
-    def act(self, panorama: ArrayLike, odometry: Pose | None = None) -> Action:
-        """Decide on the next turn and step.
-
-        Parameters
-        ----------
-        panorama : array of shape (rows, columns)
-            What the camera sees.
-        odometry : Pose, optional
-            The robot's own reckoning of where it is, from any origin. Without it, the agent
-            assumes that its last action was carried out.
-
-        Returns
-        -------
-        Action
-            Its `evidence` is the `Scan`, which is a `Guidance` if the model keeps track.
-        """
-        here = odometry or self._reckoned
-        action = self._decide(as_panorama(panorama), here)
-        self._reckoned = here.turned(action.turn_deg).moved(action.step_m)
-        return action
 
     def _decide(self, view: Image, here: Pose) -> Action:
         looked = self._look(view, here)

@@ -27,9 +27,7 @@ def level_and_search(
     snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | None, max_tilt_deg: float
 ) -> Warping:
     """The best search, with the view as it is or leant to lie level with the snapshot."""
-    lean = LEVEL
-    if max_tilt_deg:
-        lean = _climb(_Pair(snapshot, view, elevation_deg, hidden, COARSE), max_tilt_deg)
+    lean = find_lean(snapshot, view, elevation_deg, hidden, max_tilt_deg)
     pair = _Pair(snapshot, view, elevation_deg, hidden, FINE)
     # A coarse search may see a tilt where there is none, so the level view has its turn too.
     searches = [pair.search(each) for each in dict.fromkeys([LEVEL, lean])]
@@ -64,8 +62,13 @@ class _Pair:
         return resize(panorama, (rows, self.resolution.columns))
 
 
-def _climb(pair: _Pair, max_tilt_deg: float) -> Lean:
+def find_lean(
+    snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | None, max_tilt_deg: float
+) -> Lean:
     """Step in pitch or in roll while that improves the fit, and then take shorter steps."""
+    if not max_tilt_deg:
+        return LEVEL
+    pair = _Pair(snapshot, view, elevation_deg, hidden, COARSE)
 
     @cache
     def fit(lean: Lean) -> float:

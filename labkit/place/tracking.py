@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.belief import Belief
 from labkit.errors import InputError, check_range
-from labkit.geometry import Floats, Pose, bearing_deg, unit_vectors
+from labkit.geometry import Floats, Pose, bearing_deg, unit_vectors, wrap_deg
+from labkit.liveness import Liveness
 from labkit.panorama import Image, as_panorama
 from labkit.place.abilities import TakesPrior, topology_of
 from labkit.place.motion import GAITS, SPEEDS, Gaits, RandomWalk, advance
@@ -20,6 +24,8 @@ _SLIP = 0.5  # with odometry, only this share of the step is left as uncertainty
 _CHANGE_OF_GAIT = 0.015  # the chance, at each view, of a new gait drawn at random
 _TRUST_KEPT = 0.8  # from one view to the next, when the view cannot renew it
 _HEADING_MEMORY = 0.5  # the weight of all earlier views in the estimate of odometry's axes
+_FROZEN_VIEWS = 5  # a camera is frozen once so many views in a row have not shown its moves,
+_FROZEN_TURN_DEG = 20.0  # if those come to a turn of this much, or to the usual step
 
 
 class Tracker:
@@ -27,7 +33,8 @@ class Tracker:
 
     The belief is over the place and the gait: standing, going forward or backward along the route
     at one of several speeds, wandering, or jumping about. Gaits that predict the views well gain
-    probability, so the speed need not be known. With odometry, that moves the belief instead.
+    probability, so the speed need not be known. With odometry, that moves the belief instead;
+    and if the view does not show those moves, the belief is not known, for the reason "frozen".
 
     Parameters
     ----------
@@ -67,6 +74,7 @@ class Tracker:
         if step_m is None:
             step_m = _USUAL_STEP * spacing_m
         check_range("step_m", step_m, 1e-9)
+        self._step_m = step_m
         self._gaits = Gaits(topology, step_m / spacing_m if topology.metric else _USUAL_STEP)
         legs_m = np.diff(topology.poses[topology.edges, :2], axis=1)[:, 0]
         lengths_m = np.nan_to_num(np.linalg.norm(legs_m, axis=1), nan=spacing_m)
@@ -78,7 +86,7 @@ class Tracker:
         reset(self.atlas)
         self.probabilities: Floats = self.topology.uniform()
         self._gait_at_station = np.full((GAITS, self.topology.stations[-1] + 1), 1 / GAITS)
-        self._trust = 0.0
+        self._trust, self._liveness = 0.0, Liveness()
         self._odometry: Pose | None = None
         self._to_map: Floats = np.zeros(2)  # the turn from odometry's axes to the map's
 
@@ -113,6 +121,9 @@ class Tracker:
             predicted = self._predict_by_gait()
         prior = (1 - self.carried) * predicted + self.carried * self.topology.uniform()
         belief = self._weigh(image, prior)
+        if odometry is not None and self._is_frozen(image, odometry):
+            reason = belief.reason or "frozen"
+            belief = replace(belief, known=False, reason=reason, confidence=0.0)
 
         self.probabilities, self._odometry = belief.probabilities, odometry
         # A hidden view takes little from what was known. One from elsewhere takes it all.
@@ -123,6 +134,15 @@ class Tracker:
             newest = unit_vectors(heading_deg - odometry.heading_deg)
             self._to_map = _HEADING_MEMORY * self._to_map + newest
         return belief
+
+    def _is_frozen(self, image: Image, odometry: Pose) -> bool:
+        """Whether the view has failed to show moves that are large enough to show."""
+        self._liveness.see(image, odometry)
+        shown_at = self._liveness.shown_at
+        went = math.dist(odometry.xy_m, shown_at.xy_m) > self._step_m
+        turned = abs(wrap_deg(odometry.heading_deg - shown_at.heading_deg)) > _FROZEN_TURN_DEG
+        unshown = self._liveness.unshown >= _FROZEN_VIEWS and (went or turned)
+        return unshown or self._liveness.stuck
 
     def _predict_by_gait(self) -> Floats:
         """Move each gait's share of the belief in its own way.

@@ -132,13 +132,20 @@ class Viewer:
 
     def render(self, world: World, pose: Pose) -> Image:
         """Return the panorama, of the world's shape, seen from `pose` in a simulated `world`."""
-        if self.conditions.moved_m:
+        return self.spoil(self.changed(world, pose).view(pose), pose.heading_deg)
+
+    def changed(self, world: World, pose: Pose) -> World:
+        """Return `world`, with its camera, as it stands for one view from `pose`."""
+        conditions = self.conditions
+        if conditions.moved_m:
             world = self._with_objects_moved(world)
-        if self.conditions.people:
-            people = crowd(*pose.xy_m, self.conditions.people, int(self._rng.integers(_SEEDS)))
+        if conditions.people:
+            people = crowd(*pose.xy_m, conditions.people, int(self._rng.integers(_SEEDS)))
             world = replace(world, scenery=world.scenery + people)
-        view = world.view(pose, *self._draw_tilt_deg(), self.conditions.raised_m)
-        return self._spoil(view, pose.heading_deg)
+        if conditions.tilted or conditions.raised_m:
+            height_m = world.eye_height_m + conditions.raised_m
+            world = replace(world, eye_height_m=height_m, tilt_deg=self._draw_tilt_deg())
+        return world
 
     def alter(
         self,
@@ -172,7 +179,7 @@ class Viewer:
                     "the recording or the lens its elevation_deg."
                 )
             view = tilt(view, elevation_deg, *self._draw_tilt_deg())
-        return self._spoil(view, heading_deg)
+        return self.spoil(view, heading_deg)
 
     def _draw_tilt_deg(self) -> tuple[float, float]:
         pitch_deg, roll_deg = self.conditions.pitch_deg, self.conditions.roll_deg
@@ -191,8 +198,8 @@ class Viewer:
             self._rearranged[world] = replace(world, objects=objects)
         return self._rearranged[world]
 
-    def _spoil(self, view: Image, heading_deg: float) -> Image:
-        """Relight, cover and add noise, in the order in which light meets them."""
+    def spoil(self, view: Image, heading_deg: float) -> Image:
+        """Relight, cover and add noise to a `view` that faces `heading_deg`, in that order."""
         conditions = self.conditions
         if conditions.gain != 1 or conditions.gamma != 1 or conditions.shade:
             sun_left_deg = conditions.sun_deg - heading_deg

@@ -46,6 +46,8 @@ class World:
         The rows and columns of a panorama.
     sky_grey, ground_grey : float
         The greys, in [0, 1], that show where no object does.
+    tilt_deg : (float, float)
+        The pitch and the roll that the camera has in every view; see `view`.
     """
 
     name: str
@@ -61,6 +63,7 @@ class World:
     shape: Shape = (75, 360)
     sky_grey: float = 1.0
     ground_grey: float = 0.5
+    tilt_deg: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
         as_elevation_span(self.elevation_deg)
@@ -105,6 +108,7 @@ class World:
         """
         height_m = self.eye_height_m + raised_m
         check_range("The camera's height", height_m, 0)
+        pitch_deg, roll_deg = pitch_deg + self.tilt_deg[0], roll_deg + self.tilt_deg[1]
         rows = self.shape[0]
         if pitch_deg == roll_deg == 0:
             return self._level_view(pose, height_m, rows, self.elevation_deg)

@@ -6,7 +6,7 @@ import pytest
 import labkit as lk
 from labkit.agents.walks import route_poses
 from labkit.experiments import attempt_route
-from labkit.geometry import Rectangle
+from labkit.geometry import Rectangle, wrap_deg
 from labkit.route.training import METHODS
 from labkit.worlds import World, column
 
@@ -128,18 +128,18 @@ def test_the_search_widens_round_where_the_route_was_lost():
 
 
 def test_the_search_rejoins_a_route_that_is_familiar_only_nearby():
-    class Narrow(lk.SimulatedRig):
-        """Sees nothing until within 10 cm of the line, and there is a compass."""
+    rig = lk.SimulatedRig(FIELD)
 
-        def grab(self):
-            facing = FIELD.view(lk.Pose(0, 0, self.pose.heading_deg))
-            return facing * (abs(self.pose.y_m) < 0.1)
+    class Narrow:
+        """Knows nothing until within 10 cm of the line, and there is a compass."""
 
-    rig = Narrow(FIELD)
-    model = lk.train(lk.capture_route(rig, LINE, 1), "perfect-memory")
+        def scores(self, panorama, offsets_deg):
+            as_taught = np.array_equal(panorama, rig.grab()) and abs(rig.pose.y_m) < 0.1
+            return 1.0 * as_taught * (np.abs(wrap_deg(offsets_deg + rig.pose.heading_deg)) < 5)
+
     start = lk.Pose(0.3, 0.4)
-    assert lk.follow(rig, model, LINE, start=start).ended == "lost"
-    assert lk.follow(rig, model, LINE, start=start, search=True).arrived
+    assert lk.follow(rig, Narrow(), LINE, start=start).ended == "lost"
+    assert lk.follow(rig, Narrow(), LINE, start=start, search=True).arrived
 
 
 @pytest.mark.parametrize(

@@ -59,11 +59,12 @@ def test_it_reports_its_progress_the_tilt_and_what_is_hidden(arena, model, path)
     assert np.mean(guidance.hidden == viewer.hidden[0]) > 0.85
 
 
-def test_it_steers_round_a_bend_with_the_lens_covered(arena, model, path):
+def test_it_steers_round_a_bend_with_the_whole_view_hidden(arena, model, path):
     class Blinking(lk.SimulatedRig):
         def grab(self):
             covered = 0.45 < path.nearest(self.pose.xy_m)[1] < 1.15
-            return super().grab() * (not covered)
+            passers_by = lk.corrupt.collage(arena.shape, seed=round(100 * self.pose.x_m))
+            return passers_by if covered else super().grab()
 
     agent = lk.agents.RouteFollower(model, step_m=0.1)
     finished = lk.navigate(Blinking(arena), agent, path.pose_at(0))

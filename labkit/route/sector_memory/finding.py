@@ -58,6 +58,21 @@ class Finder:
         edges = self.stored.level_anywhere(image, among)
         return self._among(edges, self.stored.shortlist(edges, among)[0], needed)
 
+    def start_of_round_trip(self, image: Image, end: int, needed: float) -> Particles | None:
+        """Guesses at the start of the route whose last view is `end`, if the two meet.
+
+        A layout drifts, so it only says whether the route bends back. The end's own view must also
+        fit the start with the evidence `needed`, and about as well as it fits the way there.
+        """
+        starts = self.layout.starts(self.layout.routes[[end]])
+        gap = math.dist(self.layout.poses[end, :2], self.layout.poses[starts[0], :2])
+        views = np.append(starts, max(end - 2, starts[0]))
+        *at_starts, on_the_way = self.stored.search(self.stored.edges[end], views).max(axis=(1, 2))
+        looks_alike = max(at_starts) >= max(_START_SHARE * on_the_way, needed)
+        if gap > self.layout.along[end] / 2 or not looks_alike:
+            return None
+        return self._among(self.stored.level_anywhere(image), starts, needed=-math.inf)
+
     def nearby(self, edges: Image, particles: Particles, needed: float) -> Particles | None:
         """Guesses from the views beside `particles`, if one has the evidence `needed`."""
         found = self._among(edges, self.layout.beside(particles.likeliest()[0]), needed)

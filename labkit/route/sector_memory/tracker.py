@@ -35,6 +35,7 @@ _OVERSHOOT = 2.0  # strides beyond the end of the route at which all trust is go
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 _SCEPTICISM = 1  # and on this many more with no evidence, so that a short run must match better
 _STILL = 0.2  # a move shorter than this share of a step is standing still
+_SETTING_OUT = 8.0  # strides; the end of a round trip that is met so soon is its start
 
 
 class SectorTracker:
@@ -49,7 +50,7 @@ class SectorTracker:
         self._particles: Particles | None = None
         self._usual_tilt = np.zeros(2)
         self._trust = _FIRST_TRUST
-        self._unsure_looks = 0
+        self._unsure_looks, self._walked_m = 0, 0.0
         self._recent_evidence: deque[float] = deque(maxlen=_RECENT_VIEWS)
 
     def update(self, panorama: Image, moved: Pose, offsets_deg: Floats) -> Guidance:
@@ -67,6 +68,12 @@ class SectorTracker:
         elsewhere = None if sure else self._better_guess(image, weighing)
         if elsewhere is not None:
             weighing, tilt = self._weigh(image, elsewhere)
+        self._walked_m += math.hypot(*moved.xy_m)
+        if self._is_at_end(weighing.particles) and self._is_setting_out(weighing.particles):
+            end = int(weighing.particles.views.max())
+            start = self._finder.start_of_round_trip(image, end, _NEARBY * self._levels.sure)
+            if start is not None:
+                weighing, tilt = self._weigh(image, start)
         if weighing.evidence >= self._levels.sure:
             self._usual_tilt += _TILT_MEMORY * (tilt - self._usual_tilt)
 
@@ -100,6 +107,16 @@ class SectorTracker:
             edges = self._stored.edges_at(image, np.rint(self._usual_tilt))
             return self._finder.nearby(edges, weighing.particles, max(_NEARBY * sure, to_beat))
         return None
+
+    def _is_at_end(self, particles: Particles) -> bool:
+        """Whether less than half a step of the route is left."""
+        return particles.to_go < self._step_m * float(particles.pace.mean()) / 2
+
+    def _is_setting_out(self, particles: Particles) -> bool:
+        """Whether the run has hardly begun, so that the route cannot have been walked."""
+        walked = self._walked_m * particles.pace.mean()
+        half_way = self._layout.along[particles.views[0]] / 2
+        return bool(walked < min(_SETTING_OUT * self._stride(particles), half_way))
 
     def _note_evidence(self, evidence: float, moved: Pose) -> None:
         """Looks from one spot are one witness, so only the best of them is kept."""
@@ -146,7 +163,7 @@ class SectorTracker:
         length = layout.along[view] + layout.to_go[view]
         limit_deg = float(np.abs(offsets_deg).max())
         lost = self._trust == 0
-        at_end = not lost and particles.to_go < self._step_m * float(particles.pace.mean()) / 2
+        at_end = not lost and self._is_at_end(particles)
         return Guidance(
             offsets_deg=offsets_deg,
             scores=scores_at(offsets_deg, matcher.search(ratios[None], parallax[None])[0, 0]),
