@@ -1,6 +1,5 @@
 import ast
 import itertools
-import json
 from functools import cache
 from pathlib import Path
 
@@ -116,8 +115,7 @@ def test_an_exercise_that_calls_an_unsolved_one_says_which_to_solve_first():
 
 def test_solving_an_exercise_says_how_to_bring_it_into_the_panels(capsys):
     exercises.check(written("steer", sources(solved=False)["steer"][0]))
-    solution = written("steer")
-    assert exercises.check(solution) is solution
+    assert exercises.check(written("steer"))(np.array([0, 10]), np.array([1.0, 3])) == 7.5
     assert "Run Selected Cell and All Below" in capsys.readouterr().out
 
 
@@ -130,32 +128,117 @@ def test_a_teacher_gives_cases_in_the_notebook(capsys):
 def test_the_workbook_uses_an_answer_only_while_it_is_right():
     mine, solution = exercises.Workbook(), written("tolerant")
     assert mine.tolerant is EXERCISES["tolerant"].reference
-    exercises.check(solution)
-    assert mine.tolerant is solution
+    assert exercises.check(solution) is mine.tolerant is not EXERCISES["tolerant"].reference
     exercises.check(written("tolerant", "def tolerant(ratios, hidden): return ratios"))
     assert mine.tolerant is EXERCISES["tolerant"].reference
 
 
-def test_the_workbook_reads_earlier_answers_from_saved_notebooks_and_runs_nothing_else(capsys):
-    cells = [
-        "import numpy as np\nDOWN = 0\nopen('ran', 'w').close()",
-        "def half_written(:",
-        "def running(x, axis): return np.cumsum(x, axis)",
-        "def integral_image(image): return running(running(image, DOWN), 1)",
-        "def rectangle_mean(table, top, left, height, width): return 0",
-    ]
-    notebook = {"cells": [{"cell_type": "code", "source": source} for source in cells]}
-    Path("03-features.ipynb").write_text(json.dumps(notebook))
+def in_a_fresh_kernel():
+    checker.checked.clear()
+    return exercises.Workbook()
 
-    mine = exercises.Workbook()
+
+def test_a_later_notebook_gets_an_answer_only_if_it_passed_its_last_check(capsys):
+    for name in "integral_image", "rectangle_mean":
+        exercises.check(written(name))
+    exercises.check(written("rectangle_mean", "def rectangle_mean(*box): return 0"))
+    capsys.readouterr()
+
+    mine = in_a_fresh_kernel()
     assert not mine.gather("integral_image", "rectangle_mean", "stump")
-    assert mine.integral_image.__code__.co_filename == "03-features.ipynb"
+    assert mine.integral_image is not EXERCISES["integral_image"].reference
     assert mine.rectangle_mean is EXERCISES["rectangle_mean"].reference
-    assert not Path("ran").exists()
     assert capsys.readouterr().out.splitlines()[:2] == [
         "Your own code: integral_image.",
         "labkit stands in for: rectangle_mean (03-features.ipynb), stump (04-training.ipynb).",
     ]
+
+
+def test_labkit_stands_in_for_an_answer_whose_kept_copy_is_damaged():
+    exercises.check(written("stump"))
+    (kept,) = Path().glob(".*/stump.*")
+    kept.write_bytes(kept.read_bytes()[:100])
+    assert not in_a_fresh_kernel().gather("stump")
+
+
+def test_an_answer_that_cannot_be_kept_says_so_and_still_works(capsys):
+    text = (
+        "LOCK = __import__('threading').Lock()\ndef tolerant(r, h): return LOCK and r + h - h * r"
+    )
+    assert exercises.check(written("tolerant", text))(np.array([0.0]), 0.25) == [0.25]
+    assert "cannot be kept for later notebooks" in capsys.readouterr().out
+
+
+def test_an_answer_goes_on_working_when_its_helpers_name_is_reused():
+    solution = written("tolerant", "ONE = 1\ndef tolerant(r, h): return (ONE - h) * r + h")
+    passed = exercises.check(solution)
+    solution.__globals__["ONE"] = "something else"
+    assert passed(np.array([3.0]), 0.5) == [2]
+
+
+def test_an_answer_that_only_calls_its_own_stand_in_is_called_unsolved(capsys):
+    def tolerant(ratios, hidden):
+        return exercises.Workbook().tolerant(ratios, hidden)
+
+    assert exercises.check(tolerant) is None
+    assert "not solved yet" in capsys.readouterr().out
+
+
+def repacked(value, container):
+    """The same numbers, with every array, list or tuple made into `container`."""
+    return container(repacked(part, container) for part in value) if np.iterable(value) else value
+
+
+def form_of(value):
+    if isinstance(value, tuple | list):
+        return type(value), [form_of(part) for part in value]
+    return (np.ndarray, value.shape) if np.ndim(value) else "a number"
+
+
+@EACH_EXERCISE
+@pytest.mark.parametrize("container", [list, tuple])
+def test_an_answer_that_passes_returns_arrays_where_the_reference_does(name, container):
+    solution = written(name)
+
+    def answer(*arguments):
+        return repacked(solution(*arguments), container)
+
+    answer.__name__ = name
+    passed = exercises.check(answer)
+    for arguments, expected in EXERCISES[name].cases(seed=5)[:8]:
+        assert form_of(passed(*arguments)) == form_of(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("fuse", "sum(np.roll(t, -2 * k, 1) for t, k in zip(a[a1], a1))"),  # a list only
+        ("fuse", "sum(np.roll(a[k], -2 * k, 1) for k in a1 + [])"),
+        ("tolerant", "[float((1 - a1) * ratio + a1) for ratio in a]"),  # one row only
+        ("fit_eigenspace", "a.mean(0), np.linalg.svd(a - a.mean(0)).Vh[:a1].squeeze()"),
+    ],
+)
+def test_an_answer_that_fails_on_the_arguments_of_later_cells_does_not_pass(name, body):
+    assert not exercises.judge(written(name, f"def {name}(a, a1): return {body}")).right
+
+
+def test_a_scan_that_asks_about_one_offset_at_a_time_is_refused_as_a_real_model_would():
+    text = """def scan(model, panorama, scan_deg, step_deg):
+    offsets = np.arange(-scan_deg, scan_deg + 1, step_deg)
+    return steer(offsets, np.array([model.scores(panorama, each) for each in offsets])) or 0"""
+    assert "all the offsets at once" in exercises.judge(written("scan", text)).message
+
+
+@pytest.mark.parametrize(
+    ("vote", "hint"),
+    [
+        ("np.where(v[:, j] >= t, p, -p)", "is not above it"),
+        ("p * np.sign(v[:, j] - t)", "must always vote"),
+    ],
+)
+def test_a_margin_that_votes_wrongly_at_the_threshold_is_caught(vote, hint):
+    margin = written("margin", f"def margin(v, s): return sum(a * {vote} for j, t, p, a in s)")
+    assert all(hint in exercises.judge(margin, seed).message for seed in range(5))
 
 
 def test_source_names_the_file_and_the_line_and_shows_the_code_as_text():

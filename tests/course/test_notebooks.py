@@ -1,13 +1,11 @@
-import json
 import re
 
-import matplotlib
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from labkit.app import course, running
 from tests.course.claims import CLAIMS
+from tests.course.kernels import run
 
 NOTEBOOKS = pytest.mark.parametrize("path", course.notebooks(), ids=lambda path: path.stem)
 
@@ -34,19 +32,12 @@ def test_a_notebook_is_stored_clean_and_has_every_part_of_a_lesson(path):
 
 
 @NOTEBOOKS
-def test_the_student_copy_runs_alone_unsolved_and_with_no_data(path, tmp_path):
+def test_the_student_copy_runs_alone_unsolved_and_with_no_data(path):
     notebook = nbformat.reads(course.handout(path, solutions=False), 4)
-    environment = running.kernel_environment()
-    environment |= dict.fromkeys(["LABKIT_DATA", "XDG_CACHE_HOME"], str(tmp_path))
-    environment["MPLCONFIGDIR"] = matplotlib.get_cachedir()
     with running.scratch_folder({}) as (folder, config):
-        client = NotebookClient(
-            notebook, config=config, startup_timeout=running.STARTUP_S, store_widget_state=False
-        )
-        client.execute(cwd=str(folder), env=environment)
+        printed = run(notebook, folder, config)
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    printed = json.dumps([output for output in outputs if output.output_type == "stream"])
     exercises = sum("exercises.check(" in cell.source for cell in notebook.cells)
     assert printed.count("not solved yet") == exercises > 0
     assert "Warning" not in printed

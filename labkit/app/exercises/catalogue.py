@@ -1,6 +1,6 @@
 """Every exercise, by the name of its function."""
 
-from __future__ import annotations
+from dataclasses import replace
 
 from labkit.app.exercises.chapters import (
     changed_world,
@@ -15,10 +15,25 @@ from labkit.app.exercises.chapters import (
 )
 from labkit.app.exercises.exercise import Exercise
 
-_CHAPTERS = seeing, features, training, following, places, crowds, own_camera, changed_world, homing
+_BY_NOTEBOOK = {
+    "01-tour.ipynb": seeing.TOUR,
+    "02-capture.ipynb": seeing.CAPTURE,
+    "03-features.ipynb": features.EXERCISES,
+    "04-training.ipynb": training.EXERCISES,
+    "05-following.ipynb": following.FOLLOWING,
+    "06-race.ipynb": following.RACE,
+    "07-sectors.ipynb": places.SECTORS,
+    "08-localization.ipynb": places.LOCALIZATION,
+    "09-crowds.ipynb": crowds.EXERCISES,
+    "10-your-own.ipynb": own_camera.EXERCISES,
+    "11-changed-world.ipynb": changed_world.EXERCISES,
+    "12-homing.ipynb": homing.EXERCISES,
+}
 
 EXERCISES: dict[str, Exercise] = {
-    exercise.name: exercise for chapter in _CHAPTERS for exercise in chapter.EXERCISES
+    exercise.name: replace(exercise, notebook=notebook)
+    for notebook, exercises in _BY_NOTEBOOK.items()
+    for exercise in exercises
 }
 
 

@@ -1,23 +1,21 @@
 """Trying a student's function on many cases, and saying what is wrong with it."""
 
-from __future__ import annotations
-
 import inspect
+import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from io import StringIO
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from labkit.app.exercises.answers import keep, kept_file
 from labkit.app.exercises.catalogue import EXERCISES
 from labkit.app.exercises.exercise import Arguments, Case, Exercise, Function
 from labkit.app.exercises.wording import form_of_error, shown, shown_call
-
-F = TypeVar("F", bound=Function)
 
 # Two functions with one mistake may still differ in a few cases, such as those at an edge.
 _SAME_MISTAKE = 0.8
@@ -47,8 +45,14 @@ class Verdict:
     message: str = ""
 
 
-def check(function: F, cases: Sequence[Case] | None = None, hint: str = "") -> F | None:
+def check(
+    function: Function, cases: Sequence[Case] | None = None, hint: str = ""
+) -> Function | None:
     """Print whether an exercise is right, with a hint if it is not. This never raises.
+
+    A right answer is copied, with the helpers and constants that it uses. The copy returns arrays
+    where labkit's version does, takes the function's name in the notebook, and is kept in the
+    folder `.answers_cache` for `Workbook.gather`. With `cases`, the function is left as it is.
 
     Parameters
     ----------
@@ -62,7 +66,7 @@ def check(function: F, cases: Sequence[Case] | None = None, hint: str = "") -> F
     Returns
     -------
     function or None
-        The function if it is right. Given None, a panel uses labkit's own version.
+        The answer if it is right. Given None, a panel uses labkit's own version.
 
     Examples
     --------
@@ -74,19 +78,25 @@ def check(function: F, cases: Sequence[Case] | None = None, hint: str = "") -> F
       Hint: Multiply.
     """
     name = _name_of(function)
-    if cases:
-        exercise = Exercise(name, function, lambda _: (), hint)
-        verdict = _try_cases(function, exercise, cases)
-    else:
-        verdict = judge(function)
-
-    newly_right = verdict.right and name in checked and checked[name] is None
-    checked[name] = function if verdict.right else None
-    if verdict.right:
-        print(f"✓ {name} is right." + (f" {_RUN_BELOW}" if newly_right else ""))
-    else:
+    advice = f" {_RUN_BELOW}" if name in checked else ""
+    with suppress(OSError):
+        kept_file(name).unlink()
+    # Meanwhile `mine` offers a blank under this name, or an answer could pass by calling it.
+    checked[name] = lambda *_: ...
+    try:
+        verdict = judge_on(function, cases, hint) if cases else judge(function)
+    finally:
+        checked[name] = None
+    if not verdict.right:
         print(f"✗ {name}: {verdict.message}")
-    return function if verdict.right else None
+        return None
+
+    print(f"✓ {name} is right.{advice}")
+    checked[name] = function if cases else keep(function, EXERCISES[name])
+    notebook = sys._getframe(1).f_globals
+    if notebook.get(name) is function:  # later exercises call it by its name
+        notebook[name] = checked[name]
+    return checked[name]
 
 
 def judge(function: Function, seed: int = 0, exercise: Exercise | None = None) -> Verdict:
@@ -109,6 +119,11 @@ def judge(function: Function, seed: int = 0, exercise: Exercise | None = None) -
     if exercise is None:
         return Verdict(False, False, "no exercise has this name. Keep the name that it was given.")
     return _try_cases(function, exercise, exercise.cases(seed))
+
+
+def judge_on(function: Function, cases: Sequence[Case], hint: str = "") -> Verdict:
+    """Try a function on cases that a teacher has listed, printing nothing."""
+    return _try_cases(function, Exercise(_name_of(function), function, lambda _: (), hint), cases)
 
 
 def _try_cases(function: Function, exercise: Exercise, cases: Sequence[Case]) -> Verdict:
@@ -217,4 +232,4 @@ def _changed(given: Arguments, originals: Arguments) -> bool:
 
 
 def _name_of(function: object) -> str:
-    return function.__name__ if inspect.isroutine(function) else type(function).__name__
+    return getattr(function, "__name__", type(function).__name__)

@@ -1,7 +1,5 @@
 """What an exercise is: a reference, a way to draw cases, and the mistakes that people make."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field

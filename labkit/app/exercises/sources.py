@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from IPython.display import HTML
 
 _PACKAGE = Path(__file__).parents[2]
+SOURCE_CLASS = "labkit-source"  # marks the output, which a handout leaves out as it holds answers
 
 
 def source(*names: str) -> HTML:
@@ -47,4 +48,4 @@ def source(*names: str) -> HTML:
             f"<pre>{escape(''.join(lines))}</pre></details>"
         )
     # MathJax would otherwise read what lies between two $ in the code as mathematics.
-    return HTML(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(folds)}</div>')
+    return HTML(f'<div class="{SOURCE_CLASS} tex2jax_ignore mathjax_ignore">{"".join(folds)}</div>')

@@ -1,13 +1,6 @@
 """A student's own functions, gathered from this notebook and from earlier ones."""
 
-from __future__ import annotations
-
-import ast
-import json
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
-
+from labkit.app.exercises.answers import recall
 from labkit.app.exercises.catalogue import EXERCISES
 from labkit.app.exercises.checker import checked, judge
 from labkit.app.exercises.exercise import Function
@@ -38,8 +31,8 @@ class Workbook:
     def gather(self, *names: str) -> bool:
         """Fetch your answers from earlier notebooks, and print whose code is in use.
 
-        An exercise that was not checked in this notebook is read from its own, as that was last
-        saved in the working folder. Only imports, functions and plain constants are run.
+        `check` keeps each right answer in the working folder. An exercise that was not checked
+        in this notebook is taken from there, if it passed its last check.
 
         Parameters
         ----------
@@ -51,13 +44,10 @@ class Workbook:
         bool
             Whether every one of them is your own.
         """
-        earlier = [name for name in names if name not in checked]
-        for notebook in {EXERCISES[name].notebook for name in earlier}:
-            defined = _definitions(Path(notebook), {"mine": self})
-            for name in earlier:
-                if EXERCISES[name].notebook == notebook:
-                    right = name in defined and judge(defined[name]).right
-                    self._recalled[name] = defined[name] if right else None
+        for name in set(names) - set(checked):
+            kept = recall(EXERCISES[name])
+            # It is tried again, since a module of the student's that it imports may have changed.
+            self._recalled[name] = kept if kept and judge(kept).right else None
 
         own = [name for name in names if self._own(name)]
         borrowed = [f"{n} ({EXERCISES[n].notebook})" for n in names if n not in own]
@@ -65,31 +55,8 @@ class Workbook:
             print(f"Your own code: {', '.join(own)}.")
         if borrowed:
             print(f"labkit stands in for: {', '.join(borrowed)}.")
-            print("Solve these, save their notebooks, and run again from this cell down.")
+            print("To use your own, pass their checks, and then run again from this cell down.")
         return not borrowed
 
     def _own(self, name: str) -> Function | None:
         return checked[name] if name in checked else self._recalled.get(name)
-
-
-def _definitions(notebook: Path, namespace: dict[str, Any]) -> dict[str, Any]:
-    """What a saved notebook imports and defines, without running its experiments."""
-    try:
-        cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    except (OSError, ValueError):
-        return namespace
-    for cell in cells:
-        if cell["cell_type"] != "code":
-            continue
-        # A half-written cell must not keep the finished ones from being found.
-        with suppress(Exception):
-            statements = ast.parse("".join(cell["source"])).body
-            module = ast.Module(list(filter(_is_definition, statements)), type_ignores=[])
-            exec(compile(module, notebook.name, "exec"), namespace)
-    return namespace
-
-
-def _is_definition(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.Assign):
-        return not any(isinstance(node, ast.Call | ast.Name) for node in ast.walk(statement.value))
-    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef)

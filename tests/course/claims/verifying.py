@@ -14,10 +14,14 @@ def claim(notebook):
     return lambda function: CLAIMS[notebook].append(function)
 
 
-def verify(notebook, variables):
-    """Return a line for each claim that fails, and leave the panels as they opened."""
+def verify(notebook, variables, about=None):
+    """Return a line for each claim that fails, and leave the panels as they opened.
+
+    With `about`, only the claims whose first variables are those named are tested.
+    """
+    by_variable = {next(iter(inspect.signature(f).parameters)): f for f in CLAIMS[notebook]}
     failures = []
-    for function in CLAIMS[notebook]:
+    for function in [by_variable[name] for name in about] if about else CLAIMS[notebook]:
         try:
             function(*(variables[name] for name in inspect.signature(function).parameters))
         except Exception as error:

@@ -6,8 +6,6 @@ from numpy.random import Generator
 from labkit.app.exercises.exercise import Arguments, Exercise
 from labkit.geometry import Floats, Ints, unit_vectors
 
-_NOTEBOOK = "11-changed-world.ipynb"
-
 
 def _steps(values: Floats) -> Floats:
     return np.diff(values, axis=1, append=values[:, :1])
@@ -35,11 +33,7 @@ def _sector_shifts(stored: Floats, seen: Floats, width: int, reach: int) -> Ints
 
 def _draw_flow(rng: Generator) -> Arguments:
     """Each sector has moved by a shift of its own."""
-    width, sectors, reach = (
-        int(rng.integers(5, 8)),
-        int(rng.integers(3, 5)),
-        int(rng.integers(2, 4)),
-    )
+    width, sectors, reach = rng.integers([5, 3, 2], [8, 5, 4]).tolist()
     seen = rng.random((3, width * sectors))
     shifts = rng.integers(-reach, reach, sectors, endpoint=True).repeat(width)
     stored = seen.take(np.arange(len(shifts)) - shifts, axis=1, mode="wrap")
@@ -78,7 +72,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([[0.2, 0.8, 0.8, 0.4]]),)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "sector_shifts",
@@ -95,7 +88,6 @@ EXERCISES = [
                 lambda a, b, width, reach: _sector_shifts(a, b, a.shape[1], reach)[0]
             ),
         },
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "fit_wave",
@@ -111,7 +103,6 @@ EXERCISES = [
                 lambda d, shifts: np.linalg.lstsq(unit_vectors(d), shifts)[0]
             ),
         },
-        examples=[(np.array([0, 90, 180, -90]), np.array([-14.0, -10, -6, -10]))],
-        notebook=_NOTEBOOK,
+        examples=[(np.array([0, 90, 180, -90]), np.array([-14, -10, -6, -10]))],
     ),
 ]

@@ -6,15 +6,15 @@ from numpy.random import Generator
 from labkit.app.exercises.exercise import Arguments, Exercise
 from labkit.geometry import Floats
 
-_NOTEBOOK = "09-crowds.ipynb"
-
 
 def _tolerant(ratios: Floats, hidden: float) -> Floats:
     return np.asarray(np.average([ratios, np.ones_like(ratios)], 0, [1 - hidden, hidden]))
 
 
 def _draw_ratios(rng: Generator) -> Floats:
-    return np.exp(rng.normal(0, 1.5, rng.integers(3, 9)))
+    """One ratio for each sector, or a table of them."""
+    table = (2, 3) if rng.random() < 0.25 else ()
+    return np.exp(rng.normal(0, 1.5, (rng.integers(3, 9), *table)))
 
 
 def _chain_ratio(ratios: Floats, stay: float) -> Floats:
@@ -25,12 +25,6 @@ def _chain_ratio(ratios: Floats, stay: float) -> Floats:
     for sector in by_state[::-1]:
         still_to_come = (sector * still_to_come) @ change
     return np.asarray(still_to_come.mean(axis=-1))
-
-
-def _draw_chain(rng: Generator) -> Arguments:
-    """One ratio for each sector, or a table of them."""
-    table = (2, 3) if rng.random() < 0.25 else ()
-    return np.exp(rng.normal(0, 1.5, (rng.integers(3, 9), *table))), rng.uniform(0.6, 0.98)
 
 
 def _filter_step(belief: Floats, moves: Floats, likelihood: Floats, carried: float) -> Floats:
@@ -60,12 +54,11 @@ EXERCISES = [
             "A floor would end the veto too, but the rule here is a mixture.": np.maximum,
         },
         examples=[(np.array([0.0, 11]), 0.1)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "chain_ratio",
         _chain_ratio,
-        _draw_chain,
+        lambda rng: (_draw_ratios(rng), rng.uniform(0.6, 0.98)),
         "Work out both new totals from the old two before you overwrite either. Then multiply "
         "only the clear one by the ratio, and at the end return their sum.",
         {
@@ -79,7 +72,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([9.0, 0]), 0.9)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "filter_step",
@@ -98,6 +90,5 @@ EXERCISES = [
             ),
             "The likelihood is not used.": lambda b, m, q, c: _filter_step(b, m, q**0, c),
         },
-        notebook=_NOTEBOOK,
     ),
 ]

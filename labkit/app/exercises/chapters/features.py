@@ -9,7 +9,6 @@ from labkit.app.exercises.exercise import Arguments, Exercise
 from labkit.geometry import Floats
 from labkit.route.haar import PATTERNS
 
-_NOTEBOOK = "03-features.ipynb"
 _IMAGE = np.array([[1.0, 2, 4, 8], [3, 5, 9, 7]])
 _SHAPE = 22, 25  # so large that a box still fits with its numbers in the wrong order
 
@@ -77,7 +76,6 @@ EXERCISES = [
             ),
         },
         examples=[(_IMAGE, 0, 0, 2, 2), (_IMAGE, 0, 1, 2, 1)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "integral_image",
@@ -96,7 +94,6 @@ EXERCISES = [
             "Keep the image's shape. The border of zeros is added afterwards.": _padded,
         },
         examples=[(_IMAGE,)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "rectangle_mean",
@@ -121,7 +118,6 @@ EXERCISES = [
             ),
         },
         examples=[(_padded(_IMAGE), 1, 2, 1, 2)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "haar_feature",
@@ -147,7 +143,6 @@ EXERCISES = [
         },
         examples=[(_padded(_IMAGE), np.array([[1, -1]]), 0, 0, 2, 2)],
         needs=["rectangle_mean"],
-        notebook=_NOTEBOOK,
     ),
 ]
 

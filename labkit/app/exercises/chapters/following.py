@@ -10,12 +10,11 @@ from numpy.random import Generator
 
 from labkit.app.exercises.chapters.seeing import draw_scan
 from labkit.app.exercises.exercise import Arguments, Exercise
+from labkit.errors import InputError
 from labkit.geometry import Floats, Pose, wrap_deg
 from labkit.route.paper import stump_votes
 from labkit.route.scanning import scan_offsets
 from labkit.route.steering import mean_direction
-
-_FOLLOWING, _RACE = "05-following.ipynb", "06-race.ipynb"
 
 
 def _margin(values: Floats, stumps: list[Any]) -> Floats:
@@ -24,11 +23,13 @@ def _margin(values: Floats, stumps: list[Any]) -> Floats:
 
 
 def _draw_classifier(rng: Generator) -> Arguments:
+    """Values and thresholds are whole or halves, so that many a value equals its threshold."""
+    thresholds = rng.integers(-2, 3, rng.integers(2, 6)) / 2
     stumps = [
-        (int(rng.integers(6)), rng.normal(), int(rng.choice([-1, 1])), rng.uniform(0.2, 2))
-        for _ in range(rng.integers(2, 6))
+        (int(rng.integers(6)), threshold, int(rng.choice([-1, 1])), rng.uniform(0.2, 2))
+        for threshold in thresholds
     ]
-    return rng.normal(size=(rng.integers(2, 6), 6)), stumps
+    return rng.integers(-3, 4, (rng.integers(2, 6), 6)) / 2, stumps
 
 
 def _steer(offsets_deg: Floats, scores: Floats) -> float | None:
@@ -45,6 +46,8 @@ class _ToyModel:
         return "a model"
 
     def scores(self, panorama: Floats, offsets_deg: Floats) -> Floats:
+        if np.ndim(offsets_deg) != 1:  # a real model refuses it too
+            raise InputError("model.scores takes all the offsets at once, as an array.")
         return np.asarray(np.cos(np.divide(offsets_deg, 40) + self.phase) + panorama[0, 0] - 0.7)
 
 
@@ -101,7 +104,7 @@ def _draw_memory(rng: Generator) -> Arguments:
     return rng.random((rng.integers(5, 9), 2, 3)), rng.random((rng.integers(2, 5), 2, 3))
 
 
-EXERCISES = [
+FOLLOWING = [
     Exercise(
         "margin",
         _margin,
@@ -113,9 +116,14 @@ EXERCISES = [
             "Keep the size of the sum as well as its sign.": lambda v, s: np.sign(_margin(v, s)),
             "Only the last stump counts. Add each to a total.": lambda v, s: _margin(v, s[-1:]),
             "Add the votes up; do not average them.": lambda v, s: _margin(v, s) / len(s),
+            "A value that equals the threshold is not above it.": (
+                lambda v, s: _margin(v + 1e-9, s)
+            ),
+            "np.sign gives 0 at the threshold itself, and a stump must always vote.": (
+                lambda v, s: (_margin(v + 1e-9, s) + _margin(v, s)) / 2
+            ),
         },
         examples=[(np.array([[1.0, 5], [3, 2]]), [(0, 2, 1, 0.5), (1, 4, -1, 0.25)])],
-        notebook=_FOLLOWING,
     ),
     Exercise(
         "steer",
@@ -138,7 +146,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([-20, -10, 0, 10]), np.array([-4.0, -1, 1, 3]))],
-        notebook=_FOLLOWING,
     ),
     Exercise(
         "scan",
@@ -156,7 +163,6 @@ EXERCISES = [
             "When steer returns None, go straight on: return 0.": lambda *a: _scan(*a) or None,
         },
         needs=["steer"],
-        notebook=_FOLLOWING,
     ),
     Exercise(
         "walk",
@@ -177,8 +183,10 @@ EXERCISES = [
                 partial(_walk, move=lambda pose, turn, m: Pose(pose.x_m, pose.y_m, turn).moved(m))
             ),
         },
-        notebook=_FOLLOWING,
     ),
+]
+
+RACE = [
     Exercise(
         "perfect_memory",
         lambda stored, views: -_differences(stored, views).min(axis=1),
@@ -201,6 +209,5 @@ EXERCISES = [
                 lambda s, v: -_differences(s, v).min(axis=1) * v[0].size
             ),
         },
-        notebook=_RACE,
     ),
 ]

@@ -9,8 +9,6 @@ from numpy.random import Generator
 from labkit.app.exercises.exercise import Arguments, Exercise
 from labkit.geometry import Floats, unit_vectors
 
-_NOTEBOOK = "12-homing.ipynb"
-
 
 def _landmark_vector(here_deg: Floats, home_deg: Floats) -> Floats:
     return np.asarray(unit_vectors(here_deg).mean(axis=0) - unit_vectors(home_deg).mean(axis=0))
@@ -75,7 +73,6 @@ EXERCISES = [
             "Subtract the mean arrow at home.": lambda here, _: unit_vectors(here).mean(axis=0),
         },
         examples=[(np.array([135, -135]), np.array([90, -90]))],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "move_cost",
@@ -91,7 +88,6 @@ EXERCISES = [
             ),
             "Sum over the columns; do not average them.": lambda *a: _best_matches(*a).mean(),
         },
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "shortest_way",
@@ -106,6 +102,5 @@ EXERCISES = [
         },
         examples=[([[1, 2], [0, 3], [0, 3], [1, 2, 4], [3]], 0, 4)],
         accepts=_as_short_a_way,
-        notebook=_NOTEBOOK,
     ),
 ]

@@ -9,8 +9,6 @@ from numpy.random import Generator
 from labkit.app.exercises.exercise import Arguments, Exercise
 from labkit.geometry import Floats, unit_vectors, wrap_deg
 
-_NOTEBOOK = "10-your-own.ipynb"
-
 
 def _from_compass(compass_deg: float) -> float:
     return wrap_deg(-wrap_deg(compass_deg - 90.0))
@@ -29,7 +27,7 @@ def _unwrap(
 
 
 def _draw_frame(rng: Generator) -> Arguments:
-    centre = rng.uniform(8, 10), rng.uniform(11, 13)
+    centre = rng.uniform(8, 10), int(rng.integers(11, 14))  # the lesson's centre is whole
     return rng.random((22, 22)), centre, rng.uniform(2, 7, 2), rng.uniform(-180, 180, 5)
 
 
@@ -47,7 +45,6 @@ EXERCISES = [
             "Wrap into -180° to 180°, and not into 0° to 360°.": lambda c: (90 - c) % 360,
         },
         examples=[(80,), (300,)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "unwrap",
@@ -69,6 +66,5 @@ EXERCISES = [
                 partial(_unwrap, to_pixel=np.floor)
             ),
         },
-        notebook=_NOTEBOOK,
     ),
 ]

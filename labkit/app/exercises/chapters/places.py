@@ -12,8 +12,6 @@ from labkit.place.eigenspace import Eigenspace
 from labkit.place.sector_choice import aligned, choose_sectors
 from labkit.place.sectors import cut, unit_norm
 
-_SECTORS, _LOCALIZATION = "07-sectors.ipynb", "08-localization.ipynb"
-
 
 def _describe(panorama: Floats, width: int, step: int) -> Floats:
     return unit_norm(cut(panorama, width, step))
@@ -43,14 +41,14 @@ def _draw_cloud(rng: Generator) -> Arguments:
     pixels = int(rng.integers(4, 8))
     slant = np.linalg.qr(rng.normal(size=(pixels, pixels)))[0]
     points = rng.normal(size=(rng.integers(12, 30), pixels)) * 0.6 ** np.arange(pixels)
-    return points @ slant + rng.uniform(1, 3, pixels), int(rng.integers(2, 4))
+    return points @ slant + rng.uniform(1, 3, pixels), int(rng.integers(1, 4))
 
 
 def _same_space(answer: Any, expected: Any, arguments: Arguments) -> bool:
     """An axis is as good pointing either way."""
     mean, axes = answer
     signs = np.sign(np.sum(axes * expected[1], axis=1, keepdims=True))
-    return same(mean, expected[0]) and same(axes * signs, expected[1])
+    return same(mean, expected[0]) and same(axes, signs * expected[1])
 
 
 def _project(vectors: Floats, mean: Floats, axes: Floats) -> tuple[Floats, Floats]:
@@ -117,8 +115,10 @@ def _draw_logs(rng: Generator) -> Floats:
 
 
 def _draw_fusion(rng: Generator) -> Arguments:
+    """The notebook lists sectors in a list, a tuple and a range, which index arrays differently."""
     logs = _draw_logs(rng)
-    return logs, rng.choice(len(logs), rng.integers(1, 4), replace=False).tolist()
+    some = rng.choice(len(logs), rng.integers(1, 4), replace=False).tolist()
+    return logs, [some, tuple(some), range(len(logs))][rng.integers(3)]
 
 
 def _best_pair(logs: Floats) -> tuple[int, ...]:
@@ -134,7 +134,7 @@ def _best_pair_by(likelihood: float, posterior: float, logs: Floats) -> tuple[in
     return int(first[pair]), int(second[pair])
 
 
-EXERCISES = [
+SECTORS = [
     Exercise(
         "describe_sectors",
         _describe,
@@ -157,7 +157,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([[3.0, 4, 0, 4]]), 2, 1)],
-        notebook=_SECTORS,
     ),
     Exercise(
         "fit_eigenspace",
@@ -184,7 +183,6 @@ EXERCISES = [
         },
         accepts=_same_space,
         alike=lambda answer, mistaken: same(np.abs(answer[1]), np.abs(mistaken[1])),
-        notebook=_SECTORS,
     ),
     Exercise(
         "project",
@@ -204,8 +202,10 @@ EXERCISES = [
                 lambda *a: (_project(*a)[0], _project(*a)[1].sum())
             ),
         },
-        notebook=_SECTORS,
     ),
+]
+
+LOCALIZATION = [
     Exercise(
         "bayes_update",
         _bayes_update,
@@ -222,7 +222,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([0.4, 0.4, 0.2]), np.array([0.9, 0.05, 0.1]))],
-        notebook=_LOCALIZATION,
     ),
     Exercise(
         "log_gaussian",
@@ -246,7 +245,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([1.0, 2]), np.array([[[1.0, 2], [4, 6]]]), 0.25)],
-        notebook=_LOCALIZATION,
     ),
     Exercise(
         "add_mixtures",
@@ -269,13 +267,13 @@ EXERCISES = [
             ),
         },
         examples=[(np.log([[0.8, 0.2, 0.4]]),)],
-        notebook=_LOCALIZATION,
     ),
     Exercise(
         "fuse",
         _fuse,
         _draw_fusion,
-        "Roll sector k's table back by 2 * k columns, along axis 1, and add the tables up.",
+        "Roll sector k's table back by 2 * k columns, along axis 1, and add the tables up. "
+        "`sectors` may be a tuple, so loop over it, or index with list(sectors).",
         {
             "You shift the wrong way. Roll back, by -2 * k.": lambda *a: _fuse_by(2, *a),
             "A sector is two columns, since a mixture lies between each pair.": (
@@ -283,11 +281,10 @@ EXERCISES = [
             ),
             "Shift each table before you add it.": lambda *a: _fuse_by(0, *a),
             "These are logarithms, so add them in order to multiply.": (
-                lambda logs, sectors: aligned(logs)[sectors].prod(axis=0)
+                lambda logs, sectors: aligned(logs)[list(sectors)].prod(axis=0)
             ),
             "Fuse only the sectors that are listed.": lambda logs, _: aligned(logs).sum(axis=0),
         },
-        notebook=_LOCALIZATION,
     ),
     Exercise(
         "best_pair",
@@ -305,6 +302,5 @@ EXERCISES = [
         accepts=lambda answer, expected, _: sorted(answer) == sorted(expected),
         alike=lambda answer, mistaken: sorted(answer) == sorted(mistaken),
         needs=["fuse"],
-        notebook=_LOCALIZATION,
     ),
 ]

@@ -9,7 +9,6 @@ from labkit import panorama
 from labkit.app.exercises.exercise import Arguments, Exercise, same
 from labkit.geometry import Floats, wrap_deg
 
-_TOUR, _CAPTURE = "01-tour.ipynb", "02-capture.ipynb"
 _STRIP = np.array([[0.1, 0.2, 0.4, 0.8], [0.3, 0.5, 0.9, 0.7]])
 
 
@@ -67,7 +66,7 @@ def _same_turn(answer: Any, expected: float, arguments: Arguments) -> bool:
     return bool(abs(answer) <= 180) and same(wrap_deg(answer - expected), 0)
 
 
-EXERCISES = [
+TOUR = [
     Exercise(
         "difference",
         _difference,
@@ -90,7 +89,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([[0.2, 0.8]]), np.array([[0.5, 0.4]]))],
-        notebook=_TOUR,
     ),
     Exercise(
         "best_turn",
@@ -106,8 +104,10 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([-10, 0, 10]), np.array([-0.9, -0.5, -0.2]))],
-        notebook=_TOUR,
     ),
+]
+
+CAPTURE = [
     Exercise(
         "turn_left",
         _turn_left,
@@ -131,7 +131,6 @@ EXERCISES = [
             ),
         },
         examples=[(_STRIP, 90)],
-        notebook=_CAPTURE,
     ),
     Exercise(
         "shrink",
@@ -154,7 +153,6 @@ EXERCISES = [
             ),
         },
         examples=[(_STRIP, 1, 2)],
-        notebook=_CAPTURE,
     ),
     Exercise(
         "visual_compass",
@@ -178,6 +176,5 @@ EXERCISES = [
         examples=[(_STRIP, np.roll(_STRIP, 1, axis=1))],
         accepts=_same_turn,
         needs=["turn_left"],
-        notebook=_CAPTURE,
     ),
 ]

@@ -9,7 +9,6 @@ from labkit.app.exercises.exercise import Arguments, Exercise, same
 from labkit.geometry import Floats
 from labkit.route import boost, paper
 
-_NOTEBOOK = "04-training.ipynb"
 _VALUES, _LABELS = np.array([3.0, 1, 4, 2, 5]), np.array([1, -1, -1, -1, 1])
 _WEIGHTS = np.array([0.3, 0.1, 0.15, 0.2, 0.25])
 
@@ -101,7 +100,7 @@ def _draw_round(rng: Generator) -> Arguments:
     _, labels, weights = _draw_examples(rng, 1, int(rng.integers(6, 12)))
     votes = np.where(rng.random(len(labels)) < 0.3, -labels, labels)
     labels[:3], votes[:3] = (1, -1, 1), (1, 1, -1)
-    return weights, votes, labels
+    return weights, votes.astype(float), labels.astype(float)  # as the panel gives them
 
 
 def _round_with(alpha: float, weights: Floats, votes: Floats, labels: Floats) -> Any:
@@ -158,7 +157,6 @@ EXERCISES = [
             ),
         },
         examples=[(np.array([1.0, 2, 3]), 2, -1)],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "best_threshold",
@@ -177,7 +175,6 @@ EXERCISES = [
         },
         examples=[(_VALUES, _LABELS, _WEIGHTS)],
         accepts=_as_good_a_threshold,
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "best_stump",
@@ -195,7 +192,6 @@ EXERCISES = [
         },
         accepts=_as_good_a_stump,
         needs=["best_threshold"],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "boosting_round",
@@ -222,7 +218,6 @@ EXERCISES = [
             "Your mistakes lose weight. Mind the minus sign in the exponent.": _reversed_round,
         },
         examples=[(np.full(4, 0.25), np.array([1, 1, -1, 1]), np.array([1, 1, -1, -1]))],
-        notebook=_NOTEBOOK,
     ),
     Exercise(
         "adaboost",
@@ -241,6 +236,5 @@ EXERCISES = [
         },
         accepts=_same_classifier,
         needs=["stump", "best_threshold", "best_stump", "boosting_round"],
-        notebook=_NOTEBOOK,
     ),
 ]
