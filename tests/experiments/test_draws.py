@@ -53,18 +53,8 @@ def test_workers_draw_distinct_numbers_from_every_generator_that_trials_share():
     assert set(notebook_sweep(workers=2).nunique()) == {6}
 
 
-def test_a_cluster_draws_distinct_numbers_too():
-    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **loopback) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        assert set(notebook_sweep(executor=client.get_executor()).nunique()) == {6}
+def test_a_cluster_draws_distinct_numbers_too(cluster):
+    assert set(notebook_sweep(executor=cluster).nunique()) == {6}
 
 
 def test_workers_that_import_a_seeded_module_do_not_draw_alike(monkeypatch):

@@ -133,18 +133,8 @@ def test_worker_processes_give_the_local_results_even_for_a_students_class(setti
     assert local.method.tolist() == ["paper", "paper", "Mine", "Mine"]
 
 
-def test_a_dask_cluster_gives_the_local_results(settings):
-    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **loopback) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        remote = sweep(route_trial, executor=client.get_executor(), **settings)
+def test_a_dask_cluster_gives_the_local_results(settings, cluster):
+    remote = sweep(route_trial, executor=cluster, **settings)
     pd.testing.assert_frame_equal(
         sweep(route_trial, **settings).trials, remote.trials, check_exact=True
     )
