@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError
 from labkit.geometry import Floats, Ints, wrap_deg
 from labkit.panorama import Image, as_elevation_span, as_panorama, is_blank, resize
+from labkit.tags import saved_as
 
 
+@saved_as("recording")
 @dataclass(frozen=True, eq=False, init=False)
 class Recording:
     """Views of a route or of a set of places. Index or slice it to get another recording.

@@ -17,8 +17,9 @@ import numpy as np
 import labkit.place.mapping
 import labkit.route.training  # noqa: F401
 from labkit.corrupt import collage
-from labkit.errors import FileError, InputError
+from labkit.errors import InputError
 from labkit.io.files import as_path, replacing
+from labkit.io.text import check_file
 from labkit.io.version_1 import MIGRATIONS
 from labkit.protocols import Familiarity, Localizer, reset
 from labkit.route.scanning import scan
@@ -26,6 +27,7 @@ from labkit.tags import CLASS_OF_TAG
 
 VERSION = 2
 MAX_BYTES = 4e9
+_MAY_BE_UNKNOWN = ("poses", "times_s")
 _TRIAL_SHAPE = (12, 72)  # of the view with which a model is tried out on loading
 
 Arrays = dict[str, Any]
@@ -35,7 +37,7 @@ def save_model(model: object, path: str | Path) -> None:
     """Save a route model or a map, whether labkit's or your own.
 
     Of a class of your own, the attributes are saved, and no code. They may be arrays, numbers,
-    strings, None, labkit's own models and eyes, and lists, tuples and dicts of those.
+    strings, None, recordings, labkit's own models and eyes, and lists, tuples and dicts of those.
 
     Parameters
     ----------
@@ -65,8 +67,8 @@ def load_model(path: str | Path, own_class: type | None = None) -> Any:
     path : str or Path
         A file that `save_model` wrote, in this or any earlier version of labkit.
     own_class : class, optional
-        Needed for a model of your own class. It is given its saved attributes back, and its
-        ``__init__`` is not called.
+        Needed for a model of your own class, and must have that class's name. It is given its
+        saved attributes back, and its ``__init__`` is not called.
 
     Returns
     -------
@@ -82,8 +84,7 @@ def load_model(path: str | Path, own_class: type | None = None) -> Any:
     -30
     """
     path = as_path(path)
-    if not path.is_file():
-        raise FileError(f"{path} does not exist, or is not a file. Check the path.")
+    check_file(path)
     try:
         return _read(path, own_class)
     except _RefusedError as refusal:
@@ -104,23 +105,29 @@ class _RefusedError(Exception):
 
 
 def _outline_of_model(model: object, arrays: Arrays) -> Any:
-    if type(model) in CLASS_OF_TAG.values():
+    is_ours = type(model) in CLASS_OF_TAG.values()
+    if is_ours and isinstance(model, Familiarity | Localizer):
         return _outline(model, arrays, "model")
-    if isinstance(model, type) or not hasattr(model, "__dict__"):
-        raise InputError(f"save_model needs a trained model or a map, not {model!r}.")
+    # A subclass of dict, list or array, or a class with slots, holds more than `vars` shows.
+    plain = type(model).__new__ is object.__new__ and not getattr(model, "__slots__", ())
+    if is_ours or not plain or not hasattr(model, "__dict__"):
+        raise InputError(
+            f"This {type(model).__name__} cannot be saved. save_model needs a trained model or a "
+            "map. A class of your own must keep all that it knows in ordinary attributes."
+        )
     attributes = {name: _outline(value, arrays, name) for name, value in vars(model).items()}
     return {"own class": type(model).__name__, "attributes": attributes}
 
 
 def _outline(value: Any, arrays: Arrays, name: str) -> Any:
     """Describe `value` in JSON's terms, and move the arrays in it to `arrays`."""
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+    if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
         key = f"array_{len(arrays)}"
         arrays[key] = value
         return {"array": key}
     if isinstance(value, np.generic):
         return _outline(value.item(), arrays, name)
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) is tuple:
         return [_outline(part, arrays, name) for part in value]
@@ -147,15 +154,14 @@ def _read(path: Path, own_class: type | None) -> Any:
         if int(arrays["version"]) > VERSION:
             raise _RefusedError("was saved by a newer labkit. Upgrade labkit to open it.")
         outline = json.loads(str(arrays["outline"]))
-        if "own class" not in outline:
+        saved_class = outline.get("own class")
+        if saved_class != getattr(own_class, "__name__", None):
+            whose = f"your own class, {saved_class}" if saved_class else "labkit's"
+            raise _RefusedError(f"holds a model of {whose}. Set own_class to {saved_class}.")
+        if own_class is None:
             model = _restore(outline, arrays)
             _try_out(model)
             return model
-        if own_class is None:
-            raise _RefusedError(
-                f"holds a model of your own class, {outline['own class']}. Pass that class as "
-                "own_class."
-            )
         own: Any = object.__new__(own_class)
         for name, part in outline["attributes"].items():
             object.__setattr__(own, name, _restore(part, arrays))
@@ -177,8 +183,8 @@ def _restore(outline: Any, arrays: Any) -> Any:
 
     parts = {name: _restore(part, arrays) for name, part in outline["fields"].items()}
     for name, part in parts.items():
-        if isinstance(part, np.ndarray) and name != "poses" and np.isnan(part).any():
-            raise ValueError("Only poses may be unknown.")
+        if isinstance(part, np.ndarray) and name not in _MAY_BE_UNKNOWN and np.isnan(part).any():
+            raise ValueError(f"{name} holds NaN.")
     if "tag" in outline:
         return CLASS_OF_TAG[outline["tag"]](**parts)
     return MIGRATIONS[outline["class"]](**parts)  # format 1 named the class

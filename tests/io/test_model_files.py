@@ -39,6 +39,40 @@ def test_ones_own_class_gets_its_seed_and_options_and_is_saved_whole(walk, view)
         lk.train(walk, Skyline, columns=3)
 
 
+def test_ones_own_class_may_keep_its_recording(walk):
+    model = lk.train(walk[:2], Skyline)
+    model.walk = lk.Recording(walk.panoramas[:2], None, [3, 4], (50, -20), [0.5, np.nan])
+    lk.save_model(model, "mine.npz")
+    np.testing.assert_equal(vars(lk.load_model("mine.npz", Skyline).walk), vars(model.walk))
+
+
+class Table(dict):
+    pass
+
+
+class Slotted(Skyline):
+    __slots__ = ("memory",)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda _: Table(a=1), Slotted, lambda _: lk.Eye(), lambda walk: walk]
+)
+def test_what_could_not_be_opened_whole_is_refused_when_saving(walk, make):
+    with pytest.raises(ValueError, match="cannot be saved"):
+        lk.save_model(make(walk[:2]), "mine.npz")
+
+
+def test_a_model_opens_only_as_the_class_that_it_was(walk, path):
+    class Other:
+        pass
+
+    lk.save_model(lk.train(walk[:2], Skyline), "mine.npz")
+    with pytest.raises(ValueError, match="your own class, Skyline"):
+        lk.load_model("mine.npz", Other)
+    with pytest.raises(ValueError, match="a model of labkit's"):
+        lk.load_model(path, Skyline)
+
+
 def test_an_attribute_that_cannot_be_saved_is_named(walk):
     model = lk.train(walk, Skyline)
     model.rule = max
