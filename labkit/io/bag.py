@@ -66,7 +66,12 @@ def _reading(path: Path) -> Iterator[Any]:
         check_file(file)
     store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)  # for bags that define no types
     try:
-        with highlevel.AnyReader([path], default_typestore=store) as bag:
+        bag = highlevel.AnyReader([path], default_typestore=store)
+        for file in _parts(path):
+            # `ros2 bag reindex` leaves storage_identifier empty, but the files' names tell it.
+            reader, kind = bag.readers[0].storage, "mcap" if ".mcap" in file.suffixes else "sqlite3"
+            reader.STORAGE_PLUGINS = {**reader.STORAGE_PLUGINS, "": reader.STORAGE_PLUGINS[kind]}
+        with bag:
             yield bag
     except (InputError, FileError, Warning):
         raise

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,8 @@ import numpy as np
 from labkit.errors import InputError, check_choice
 from labkit.geometry import Floats
 from labkit.io import columns
-from labkit.io.folder import listed_frames
+from labkit.io.folder import listed_frames, tabled_source
 from labkit.io.images import Frame
-from labkit.io.listing import list_folder
 from labkit.io.numbers import read_numbers
 from labkit.io.source import LEAST_STRIP_ASPECT, Source, check_view_count
 from labkit.io.tables import Table, read_table
@@ -55,13 +55,8 @@ def open_database(folder: Path, heading: str | None) -> Source:
     heading = heading or _HEADING_OF_CAMERA.get(camera["name"])
     poses[:, 2] = _our_headings(poses[:, 2], heading, table.path)
     never_turned = metadata.get("type") == "route" and bool(np.ptp(poses[:, 2]) == 0)
-    return Source(
-        folder,
-        _frames(table, metadata),
-        len(table.rows),
-        poses_at=lambda _: poses,
-        modules=columns.modules(table),
-        times_s=columns.times_s(table),
+    return replace(
+        tabled_source(table, _frames(table, metadata), poses),
         elevation_deg=camera.get("elevationDegrees") or _ELEVATION_OF_CAMERA.get(camera["name"]),
         lens_for=partial(_lens, metadata, folder),
         fixed_camera_route=never_turned and camera["name"] != OUR_CAMERA,
@@ -103,14 +98,11 @@ def _our_headings(theirs_deg: Floats, convention: str | None, path: Path) -> Flo
 
 
 def _frames(table: Table, metadata: dict[str, Any]) -> Iterator[Frame]:
-    folder = table.path.parent
     if "filename" in table.headers and any(table.text("filename")):
-        listing = list_folder(folder)
-        present = listing.images + listing.unreadable_images
-        return listed_frames(table, table.text("filename"), present)
+        return listed_frames(table)
     if "videoFile" not in metadata:
         raise InputError(f"{table.path} has no Filename column, and {METADATA} no videoFile.")
-    video = inside(folder, str(metadata["videoFile"]))
+    video = inside(table.path.parent, str(metadata["videoFile"]))
     stored_s = packet_times_s(video)
     count = len(stored_s)
     wanted: Floats = np.arange(len(table.rows), dtype=np.float64)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ import numpy as np
 from labkit.errors import FileError, InputError, check_choice
 from labkit.geometry import Floats, Ints
 from labkit.io.bob import ENTRIES, METADATA, OUR_CAMERA
-from labkit.io.files import as_path
+from labkit.io.draft import staging
+from labkit.io.files import as_path, sole_writer
 from labkit.io.images import write_png
 from labkit.progress import track
 from labkit.recording import Recording
@@ -47,24 +47,19 @@ def export_bob(recording: Recording, path: str | Path, kind: str = "route") -> N
 
     check_choice("kind", kind, ("route", "grid"))
     folder = as_path(path)
-    if folder.is_file() or any(folder.glob("[!.]*")):
-        raise FileError(f"{folder} is already in use. Choose a new folder.")
     metadata, columns = _describe(recording, kind)
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     table = "".join(", ".join(map(str, row)) + "\n" for row in rows)
     text = yaml.safe_dump({"metadata": metadata}, default_flow_style=None, sort_keys=False)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        draft, names = Path(scratch), columns["Filename"]
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise FileError(f"{folder} is already in use. Choose a new folder.")
+    with sole_writer(folder), staging(folder) as draft:
+        names = columns["Filename"]
         for name, panorama in zip(track(names, "Exporting"), recording.panoramas, strict=True):
             write_png(draft / name, panorama, np.uint8)
         (draft / METADATA).write_text(f"%YAML:1.0\n---\n{text}")
         (draft / ENTRIES).write_text(table)
-        try:
-            (folder / ENTRIES).touch(exist_ok=False)  # of two exports at once, only one gets past
-        except FileExistsError:
-            raise FileError(f"{folder} is already in use. Choose a new folder.") from None
         for name in [*names, METADATA, ENTRIES]:  # until the table is in, it reads as no database
             (draft / name).replace(folder / name)
 

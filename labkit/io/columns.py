@@ -1,12 +1,12 @@
-"""What a table's columns mean: poses, times and modules. No likely one is passed over silently."""
+"""What a table's columns mean: poses, times and modules."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 import warnings
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,33 +23,16 @@ _LENGTHS |= {"metres": 1.0, "meters": 1.0}
 _ANGLES = {"": 1.0, "deg": 1.0, "degrees": 1.0, "rad": 180 / np.pi, "radians": 180 / np.pi}
 _TIMES = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _TIME_NAMES = ("time", "timestamp", "stamp", "t")
-
-
-@dataclass(frozen=True)
-class _PosePart:
-    name: str
-    units: dict[str, float]
-    lookalike: str  # a pattern for a word in a header that suggests this part
-
-
-_WHOSE = "(robot|cam|camera|odom|gps|utm|world|map|pose|pos|position|loc|t|p)?"
-_PLACE = r"|pos|position\w*|pose|coord\w*|location|gps|utm"
-_POSE_PARTS = (
-    _PosePart("x", _LENGTHS, rf"x\w*|{_WHOSE}x|east\w*|lon|long|lng|longitude{_PLACE}"),
-    _PosePart("y", _LENGTHS, rf"y(?!aw|ear)\w*|{_WHOSE}y|north\w*|lat|latitude{_PLACE}"),
-    _PosePart(
-        "heading",
-        _ANGLES,
-        r"\w*(heading|yaw|theta|angle|bearing|orient|azimuth|compass|quat|rotation)\w*"
-        r"|head|hdg|dir|direction|course|rot|rz|psi|phi|θ|ψ|φ|q[wxyz]",
-    ),
-)
-_OTHER_ANGLES = {"pitch", "roll", "steering"}
+# The headers that each part of a pose may have, and what one of each is worth.
+_POSE_HEADERS = {
+    "x": {f"x{unit}": metres for unit, metres in _LENGTHS.items()},
+    "y": {f"y{unit}": metres for unit, metres in _LENGTHS.items()},
+    "heading": {f"heading{unit}": degrees for unit, degrees in _ANGLES.items()},
+    "yaw": {f"yaw{unit}": degrees for unit, degrees in _ANGLES.items() if unit},  # ROS has radians
+}
+_SUMMARY = re.compile(r"\b((sub|grand)?totals?|sum|mean|average)\b", re.IGNORECASE)
 # The headers of numbers that are plainly no part of a pose.
-_NOT_POSE = re.compile(
-    r"|(z|t|id|no|n)(m|mm|cm|s|ms)?|(time|stamp|frame|index|module|pitch|roll|grid|note|file|image"
-    r"|speed|steering|unnamed).*"
-)
+_NOT_POSE = re.compile(r"|[zt](m|mm|cm|s|ms)?|id|(time|stamp|frame|index|module|grid|unnamed).*")
 
 
 def load_track(path: str | Path) -> Floats:
@@ -74,43 +57,41 @@ def load_track(path: str | Path) -> Floats:
     >>> lk.load_track("track.csv").tolist()
     [[0.0, 0.0], [1.5, -0.2]]
     """
-    table = read_table(as_path(path), [f"x{unit}" for unit in _LENGTHS])
+    table = read_table(as_path(path), _POSE_HEADERS["x"])
     points = _positions(table)
-    for line, point in zip(table.rows, points, strict=True):
-        if np.isnan(point).any():
-            raise InputError(
-                f"{path}, line {line}: x or y is missing. Fill it in or remove the row."
-            )
+    for count, (line, row) in enumerate(table.rows.items()):
+        if np.isnan(points[count]).any():
+            raise InputError(f"{path}, line {line}: x or y is missing. Every row needs both.")
+        if count > 1 and _SUMMARY.search(str(row)) and _sums_up(points[count], points[:count]):
+            raise InputError(f"{path}, line {line}: this sums up the rows above. Remove it.")
     return Polyline(points, str(path)).points_m
 
 
 def poses(table: Table) -> Floats:
     """x_m, y_m and heading_deg for each row; NaN for a column that the table lacks."""
-    result = np.column_stack([_positions(table), _pose_column(table, _POSE_PARTS[2])])
-    used = [_header_of(table, part) for part in _POSE_PARTS]
-    if None in used:
-        unread = [
-            table.titles[column]
-            for column, header in enumerate(table.headers)
-            if header not in used
-            and not _NOT_POSE.fullmatch(header)
-            and holds_numbers(table, column)
-        ]
-        if unread:
-            warnings.warn(
-                f"{table.path}: the poses are incomplete, and the columns {unread} are not read. "
-                "If they hold poses, name them x_m, y_m and heading_deg.",
-                stacklevel=6,
-            )
+    angle = "yaw" if _titled(table, "yaw") and not _headers_of(table, "heading") else "heading"
+    result = np.column_stack([_positions(table), _pose_column(table, angle)])
+    used = [header for part in ("x", "y", angle) for header in _headers_of(table, part)]
+    unread = [
+        table.titles[column]
+        for column, header in enumerate(table.headers)
+        if header not in used and not _NOT_POSE.fullmatch(header) and holds_numbers(table, column)
+    ]
+    if unread and len(used) < 3:
+        warnings.warn(
+            f"{table.path}: the poses are incomplete, and the columns {unread} are not read. "
+            "If they hold poses, name them x_m, y_m and heading_deg.",
+            stacklevel=6,
+        )
     return result
 
 
 def times_s(table: Table) -> Floats | None:
     """Each row's time in seconds, from a column that names its unit or holds ISO dates."""
-    for name in _TIME_NAMES:
-        for unit, seconds in _TIMES.items():
-            if name + unit in table.headers and _names_a_unit(table.title(name + unit)):
-                return read_numbers(table, name + unit, often_thousands=seconds < 1) * seconds
+    for name, (unit, seconds) in product(_TIME_NAMES, _TIMES.items()):
+        # "times" and "ts" are single words, and name no unit.
+        if name + unit in table.headers and len(_words(table.title(name + unit))) > 1:
+            return read_numbers(table, name + unit, often_thousands=seconds < 1) * seconds
     for header in table.headers:
         if header in _TIME_NAMES or "time" in _words(table.title(header)):
             try:
@@ -119,7 +100,7 @@ def times_s(table: Table) -> Floats | None:
                 warnings.warn(
                     f"{table.path}: {table.title(header)!r} is not read as times. Name it time_s "
                     "or time_ms, or write dates like 2024-05-31 14:07:09.5.",
-                    stacklevel=6,
+                    stacklevel=7,
                 )
     return None
 
@@ -140,50 +121,46 @@ def modules(table: Table) -> Ints | None:
 
 
 def _positions(table: Table) -> Floats:
-    x, y = _POSE_PARTS[:2]
-    points = np.column_stack([_pose_column(table, x), _pose_column(table, y)])
-    x_header, y_header = _header_of(table, x), _header_of(table, y)
-    if x_header and y_header:
-        x_unit, y_unit = x_header.removeprefix("x"), y_header.removeprefix("y")
-        if "" in (x_unit, y_unit) and _LENGTHS[x_unit] != _LENGTHS[y_unit]:
-            raise InputError(f"{table.path}: only one of x and y names its unit. Name both.")
+    points = np.column_stack([_pose_column(table, "x"), _pose_column(table, "y")])
+    units = {header[1:] for header in _headers_of(table, "x") + _headers_of(table, "y")}
+    if "" in units and any(_LENGTHS[unit] != 1 for unit in units):
+        raise InputError(f"{table.path}: only one of x and y names its unit. Name both.")
     return points
 
 
-def _header_of(table: Table, part: _PosePart) -> str | None:
-    found = [part.name + unit for unit in part.units if part.name + unit in table.headers]
-    return found[0] if len(found) == 1 else None
-
-
-def _pose_column(table: Table, part: _PosePart) -> Floats:
-    header = _header_of(table, part)
-    if header is not None:
-        scale = part.units[header.removeprefix(part.name)]
-        return read_numbers(table, header, often_thousands=scale < 1) * scale
-    suspects = [
-        title
-        for column, title in enumerate(table.titles)
-        if any(re.fullmatch(part.lookalike, word) for word in _words(title))
-        and not _OTHER_ANGLES & set(_words(title))
-        and any(re.search(r"\d", str(row[column])) for row in table.rows.values())
-    ]
-    if suspects:
+def _pose_column(table: Table, part: str) -> Floats:
+    headers = _headers_of(table, part)
+    if len(headers) == 1:
+        scale = _POSE_HEADERS[part][headers[0]]
+        return read_numbers(table, headers[0], often_thousands=scale < 1) * scale
+    if suspects := [table.title(header) for header in headers] or _titled(table, part):
         raise InputError(
-            f"{table.path}: it is unclear whether {suspects} give {part.name}, and in what units. "
+            f"{table.path}: it is unclear whether {suspects} give {part}, and in what units. "
             "Name the columns x_m, y_m and heading_deg."
         )
     return np.full(len(table.rows), np.nan)
+
+
+def _headers_of(table: Table, part: str) -> list[str]:
+    """The headers that are `part` in a known unit."""
+    return [header for header in table.headers if header in _POSE_HEADERS[part]]
+
+
+def _titled(table: Table, part: str) -> list[str]:
+    """The titles whose first word is `part`, in whatever unit, such as "x_px"."""
+    return [title for title in table.titles if _words(title)[:1] == [part]]
+
+
+def _sums_up(point: Floats, above: Floats) -> bool:
+    """Whether a point is the sum or the mean of those above, as a spreadsheet would round it."""
+    summaries = [above.sum(axis=0), above.mean(axis=0)]
+    return bool(np.isclose(summaries, point, rtol=0.01, atol=0.005).all(axis=1).any())
 
 
 def _words(title: str) -> list[str]:
     """The words of a header in lower case: "robotX (m)" has robot, x and m."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title)
     return re.findall(r"[^\W\d_]+", spaced.casefold())
-
-
-def _names_a_unit(title: str) -> bool:
-    """Whether a header is like "time_s", and not like "times" or "ts"."""
-    return len(_words(title)) > 1
 
 
 def _iso_time_s(text: str) -> float:

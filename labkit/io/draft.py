@@ -10,15 +10,18 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from labkit.errors import FileError, InputError
-from labkit.io.files import as_path, replacing, sole_writer
-from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, VERSION, file_names, is_ours
+from labkit.io import folder as saved
+from labkit.io.files import as_path, creating, sole_writer
+from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names
 from labkit.io.images import write_png
+from labkit.io.loading import load_recording
 from labkit.io.tables import read_table
 from labkit.progress import track
 from labkit.recording import Recording
@@ -36,7 +39,8 @@ def save_recording(recording: Recording, path: str | Path) -> None:
         The views to save.
     path : str or Path
         A new or empty folder, or one that holds a recording saved by labkit. That recording is
-        replaced, but only once the new one is wholly on disk.
+        replaced, but only once the new one is wholly on disk. If you have edited its table, it is
+        kept whole in the subfolder `earlier-1`; or left alone, if it is this very recording.
 
     Raises
     ------
@@ -54,17 +58,44 @@ def save_recording(recording: Recording, path: str | Path) -> None:
     if not isinstance(recording, Recording):
         raise InputError("recording must be an lk.Recording(panoramas, poses); the path is second.")
     folder = as_path(path)
-    with claiming(folder), staging(folder) as stage:
-        names = unused_names(folder, len(recording))
-        for name, panorama in zip(track(names, "Saving"), recording.panoramas, strict=True):
-            write_png(stage / name, panorama, np.uint16)
-        install(stage, TABLE, names, recording)
+    with claiming(folder):
+        if saved.is_edited(folder):
+            if _holds(folder, recording):
+                return
+            copy_aside(folder)
+        with staging(folder) as stage:
+            names = unused_names(folder, len(recording))
+            for name, panorama in zip(track(names, "Saving"), recording.panoramas, strict=True):
+                write_png(stage / name, panorama, np.uint16)
+            install(stage, TABLE, names, recording)
+
+
+def copy_aside(folder: Path) -> None:
+    """Keep the folder's recording in a subfolder, before a new one takes its place."""
+    aside = next(path for k in count(1) if not (path := folder / f"earlier-{k}").exists())
+    with staging(folder) as stage:
+        for name in (MARKER, TABLE, UNFINISHED, *listed_images(folder)):
+            if (folder / name).exists():
+                with creating(stage / name) as copy:
+                    copy.write((folder / name).read_bytes())
+        stage.rename(aside)
+    print(f"The recording that was in {folder} is kept in {aside}.")
+
+
+def _holds(folder: Path, recording: Recording) -> bool:
+    """Whether the folder's finished recording is this one."""
+    import joblib
+
+    with suppress(InputError, FileError):  # then it holds none that can be read
+        finished = not (folder / UNFINISHED).exists()
+        return finished and bool(joblib.hash(load_recording(folder)) == joblib.hash(recording))
+    return False
 
 
 @contextmanager
 def claiming(folder: Path) -> Iterator[None]:
     """Become the only writer to a folder that is new, empty or labkit's own."""
-    if folder.is_file() or (any(folder.glob("[!.]*")) and not is_ours(folder)):
+    if folder.is_file() or (any(folder.glob("[!.]*")) and not saved.read_marker(folder)):
         raise FileError(f"{folder} holds files that labkit did not save. Choose a new folder.")
     with sole_writer(folder):
         yield
@@ -82,22 +113,18 @@ def staging(folder: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def unused_names(folder: Path, count: int) -> list[str]:
-    """Names for `count` images that clash with no file in the folder, present or planned."""
+def unused_names(folder: Path, views: int) -> list[str]:
+    """Names for this many images, that clash with no file in the folder, present or planned."""
     names = [each.name for each in folder.iterdir()] + listed_images(folder)
     taken = {name.partition("_")[0] for name in names}
-    stem, number = "view", 0
-    while stem in taken:
-        number += 1
-        stem = f"view{number}"
-    return [f"{stem}_{view:05}.png" for view in range(count)]
+    stem = next(name for k in count() if (name := f"view{k or ''}") not in taken)
+    return [f"{stem}_{view:05}.png" for view in range(views)]
 
 
 def listed_images(folder: Path) -> list[str]:
     """The images that the folder's tables list, apart from any that labkit did not name."""
-    tables = [folder / name for name in (TABLE, UNFINISHED) if (folder / name).exists()]
-    names = [name for table in tables for name in file_names(read_table(table, FILE_HEADERS))]
-    return [name for name in names if OUR_IMAGES.fullmatch(name)]
+    tables = (read_table(path, FILE_HEADERS) for path in saved.saved_tables(folder))
+    return [name for table in tables for name in file_names(table) if OUR_IMAGES.fullmatch(name)]
 
 
 def install(
@@ -111,9 +138,10 @@ def install(
     replaced = set(listed_images(folder)) - set(names)
     other_table = UNFINISHED if table == TABLE else TABLE
     _write_table(stage / table, names, recording)
-    _write_marker(stage / MARKER, recording.elevation_deg, rig)
+    notes = {saved.DIGEST: saved.digest(stage / table), **({"rig": rig} if rig else {})}
+    _write_marker(stage / MARKER, elevation_deg=recording.elevation_deg, **notes)
     # While the tables are swapped, the span reads as unknown, and never as the other recording's.
-    _write_marker(stage / "between", None, None)
+    _write_marker(stage / "between", elevation_deg=None)
 
     for image in stage.glob("*.png"):
         image.replace(folder / image.name)
@@ -126,21 +154,16 @@ def install(
 
 
 def _write_table(path: Path, names: list[str], recording: Recording) -> None:
-    times_s = np.full(len(names), np.nan) if recording.times_s is None else recording.times_s
-    rows = zip(names, recording.poses, recording.modules, times_s, strict=True)
-    with replacing(path) as file:
-        file.write(b"filename,x_m,y_m,heading_deg,module,time_s\n")
-        for name, pose, module, time_s in rows:
-            cells = [name, *map(_cell, pose), str(module), _cell(time_s)]
-            file.write(f"{','.join(cells)}\n".encode())
+    """Every digit of each number, and a blank for what is unknown."""
+    import pandas as pd
+
+    table = pd.DataFrame(recording.poses, names, ["x_m", "y_m", "heading_deg"])
+    table = table.assign(module=recording.modules, time_s=recording.times_s)
+    with creating(path) as file:
+        table.to_csv(file, index_label="filename", lineterminator="\n")
 
 
-def _cell(number: float) -> str:
-    """Every digit of a number, or a blank if it is unknown."""
-    return "" if np.isnan(number) else repr(float(number))
-
-
-def _write_marker(path: Path, elevation_deg: tuple[float, float] | None, rig: object) -> None:
-    marker = {"format": "labkit recording", "version": VERSION, "elevation_deg": elevation_deg}
-    with replacing(path) as file:
-        file.write(json.dumps(marker | ({"rig": rig} if rig else {}), indent=1).encode())
+def _write_marker(path: Path, **facts: object) -> None:
+    marker = {"format": "labkit recording", "version": saved.VERSION, **facts}
+    with creating(path) as file:
+        file.write(json.dumps(marker, indent=1).encode())

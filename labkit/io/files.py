@@ -1,9 +1,10 @@
 """Writing files so that no interruption, and no second writer, can spoil them."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,16 +22,34 @@ def as_path(path: str | Path) -> Path:
 
 
 @contextmanager
+def creating(path: Path) -> Iterator[BinaryIO]:
+    """Write a new file, and wait until it is on the disk."""
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path` and swap at the end, so that an interruption leaves it as it was."""
+    """Write beside `path` and swap at the end, so that an interruption leaves it as it was.
+
+    A process that is killed leaves its draft behind, so each write clears those of earlier ones.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
     try:
-        with draft.open("xb") as file:
+        with creating(draft) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except FileNotFoundError:
+            # A second writer has finished meanwhile, and cleared this draft. Its file stands.
+            if not path.exists():
+                raise
+        for stale in path.parent.glob(f".{glob.escape(path.name)}.????????.draft"):
+            with suppress(OSError):  # Windows keeps a file that is still being written
+                stale.unlink()
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """A folder of images, with or without `poses.csv`. labkit's own recordings are such folders."""
 
+import hashlib
 import json
 import warnings
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from labkit.errors import FileError, InputError
+from labkit.geometry import Floats
 from labkit.io import columns
 from labkit.io.images import Frame, count_frames, read_frames, read_still
 from labkit.io.listing import Listing, list_folder, some_names, warn_of_unread
@@ -22,17 +24,15 @@ from labkit.panorama import as_elevation_span
 
 VERSION = 2
 MARKER, TABLE, UNFINISHED = "labkit.json", "poses.csv", "unfinished.csv"
+DIGEST = "table_sha256"  # in the marker: of the table as labkit wrote it
 FILE_HEADERS = ("filename", "file", "image")
 
 
 def open_folder(folder: Path) -> Source:
     """The images in the order of the folder's table, or with no table in the order of name."""
-    marker, listing = _read_marker(folder), list_folder(folder)
+    marker, listing = read_marker(folder), list_folder(folder)
     table_path = _table_of_poses(folder, listing, ours=marker is not None)
-    if table_path is None:
-        source = _open_untabled(folder, listing)
-    else:
-        source = _open_tabled(table_path, listing)
+    source = _open_tabled(table_path) if table_path else _open_untabled(folder, listing)
     if marker is None:
         return source
     return replace(
@@ -40,6 +40,7 @@ def open_folder(folder: Path) -> Source:
         lens_for=lambda _: Strip(),
         elevation_deg=marker.get("elevation_deg"),
         saved_by_labkit=True,
+        poses_are_labkits=DIGEST not in marker or not is_edited(folder),
     )
 
 
@@ -48,9 +49,20 @@ def open_image(path: Path) -> Source:
     return Source(path, read_frames(path), count_frames(path))
 
 
-def is_ours(folder: Path) -> bool:
-    """Whether labkit saved this folder."""
-    return _read_marker(folder) is not None
+def is_edited(folder: Path) -> bool:
+    """Whether a table of a saved recording is, or may be, no longer as labkit wrote it."""
+    written = (read_marker(folder) or {}).get(DIGEST)
+    return any(digest(table) != written for table in saved_tables(folder))
+
+
+def saved_tables(folder: Path) -> list[Path]:
+    """The tables that a saved recording has: as a rule, one."""
+    return [folder / name for name in (TABLE, UNFINISHED) if (folder / name).exists()]
+
+
+def digest(table: Path) -> str:
+    """A fingerprint of a table's text."""
+    return hashlib.sha256(read_text(table).encode()).hexdigest()
 
 
 def file_names(table: Table) -> list[str]:
@@ -58,9 +70,15 @@ def file_names(table: Table) -> list[str]:
     return table.text(next(header for header in FILE_HEADERS if header in table.headers))
 
 
-def listed_frames(table: Table, names: list[str], present: list[Path]) -> Iterator[Frame]:
-    """The images that a table names. Any of those `present` that it leaves out get a warning."""
-    folder = table.path.parent
+def tabled_source(table: Table, frames: Iterator[Frame], poses: Floats) -> Source:
+    """A frame for each row of a table, which gives their modules and times."""
+    modules, times_s = columns.modules(table), columns.times_s(table)
+    return Source(table.path.parent, frames, len(table.rows), lambda _: poses, modules, times_s)
+
+
+def listed_frames(table: Table) -> Iterator[Frame]:
+    """The images that a table names. Any that it leaves out get a warning."""
+    folder, names = table.path.parent, file_names(table)
     for line, name in zip(table.rows, names, strict=True):
         if not name:
             raise InputError(f"{table.path}, line {line}: the file name is blank.")
@@ -70,12 +88,15 @@ def listed_frames(table: Table, names: list[str], present: list[Path]) -> Iterat
     file, times = Counter(files).most_common(1)[0]
     if times > 1:
         raise InputError(f"{table.path} lists {file.name} {times} times. Keep one row for each.")
-    unlisted = sorted(set(present) - set(files))
-    warn_of_unread(unlisted, f"{table.path.name} does not list them, so they are left out.")
+    if not (folder / UNFINISHED).exists():  # the images of an interrupted save are no news
+        listing = list_folder(folder)
+        unlisted = sorted({*listing.images, *listing.unreadable_images} - set(files))
+        warn_of_unread(unlisted, f"{table.path.name} does not list them, so they are left out.")
     yield from map(read_still, files[1:])
 
 
-def _read_marker(folder: Path) -> dict[str, Any] | None:
+def read_marker(folder: Path) -> dict[str, Any] | None:
+    """What labkit noted of the recording in `folder`; None if labkit did not save it."""
     path = folder / MARKER
     if not path.exists():
         return None
@@ -92,45 +113,25 @@ def _read_marker(folder: Path) -> dict[str, Any] | None:
 
 
 def _table_of_poses(folder: Path, listing: Listing, ours: bool) -> Path | None:
-    """The one table to read. Any other is named, in a refusal or in a warning."""
+    """The one table to read, if there is one. Any other is named in a warning."""
     tables = [path for path in listing.tables if not (ours and path.name == UNFINISHED)]
     named = [path for path in tables if path.stem.lower() == "poses"]
-    as_csv = [path for path in named if path.name.lower() == TABLE]
-    if not named and ours and (folder / UNFINISHED).exists():
+    chosen = [path for path in named if path.name.lower() == TABLE] or named
+    if len(chosen) > 1:
+        raise InputError(f"{folder} holds {some_names(chosen)}. Keep one table of poses.")
+    others = [path for path in tables if path not in chosen]
+    warn_of_unread(others, f"Poses come from one table alone, which is called {TABLE}.")
+    if not chosen and ours and (folder / UNFINISHED).exists():
         return folder / UNFINISHED
-    if not tables:
-        return None
-    if not named:
-        raise InputError(
-            f"{folder} holds {some_names(tables)} but no {TABLE}. Call the table of poses "
-            f"poses{tables[0].suffix}, or move it out to read the images without poses."
-        )
-    candidates = as_csv or named
-    if len(candidates) > 1:
-        raise InputError(f"{folder} holds {some_names(candidates)}. Keep one table of poses.")
-    chosen = candidates[0]
-    warn_of_unread([path for path in tables if path != chosen], f"Poses come from {chosen.name}.")
-    return chosen
+    return chosen[0] if chosen else None
 
 
-def _open_tabled(table_path: Path, listing: Listing) -> Source:
-    folder = table_path.parent
+def _open_tabled(table_path: Path) -> Source:
     table = read_table(table_path, FILE_HEADERS)
     if table_path.name == UNFINISHED:
         table = _rows_done(table)
-    check_view_count(folder, len(table.rows))
-    poses = columns.poses(table)
-    present = listing.images + listing.unreadable_images
-    if (folder / UNFINISHED).exists():
-        present = []  # the images of an interrupted save are no news
-    return Source(
-        folder,
-        listed_frames(table, file_names(table), present),
-        len(table.rows),
-        poses_at=lambda _: poses,
-        modules=columns.modules(table),
-        times_s=columns.times_s(table),
-    )
+    check_view_count(table_path, len(table.rows))
+    return tabled_source(table, listed_frames(table), columns.poses(table))
 
 
 def _open_untabled(folder: Path, listing: Listing) -> Source:
@@ -145,6 +146,12 @@ def _open_untabled(folder: Path, listing: Listing) -> Source:
         raise FileError(
             f"{folder} holds no images.{instead} Give the folder that has them directly in it, or "
             "the path of a video or a bag."
+        )
+    stems = Counter(file.stem.casefold() for file in files)
+    if twins := sorted(file for file in files if stems[file.stem.casefold()] > 1):
+        raise InputError(
+            f"{folder} holds {some_names(twins)}: pictures of one name, which would each be read "
+            f"twice. Keep one kind, or list those to read in {TABLE}."
         )
     warn_of_unread(listing.others, f"Only images, and a table called {TABLE}, are.")
     if count_frames(files[0]) == 1:

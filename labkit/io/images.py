@@ -2,9 +2,10 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -12,19 +13,22 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from labkit.errors import FileError, InputError
-from labkit.io.files import as_path, replacing
+from labkit.io.files import as_path, creating
 from labkit.io.text import check_file
 from labkit.panorama import Shape
 
 SUFFIXES = {
-    ".apng", ".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm",
-    ".ppm", ".tga", ".tif", ".tiff", ".webp",
+    ".apng", ".bmp", ".gif", ".insp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png",
+    ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp",
 }  # fmt: skip
-MAX_PIXELS = 80_000_000
+MAX_PIXELS = 250_000_000
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit, 89 million, is below a 360° camera's
 LUMA = (0.299, 0.587, 0.114)  # the shares of red, green and blue in a grey (ITU-R BT.601)
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFF_WHOLE_BITS = (1, 2, 4, 8, 16)  # the depths whose white Pillow knows
 _FLOAT_SLACK = 1e-4
+# A property of a photo sphere or a spherical video, written as an XML attribute or element.
+_SPHERE_TAG = re.compile(r"""[\s<]G(?:Pano|Spherical):(\w+)\s*(?:=\s*["']|>)\s*([^<"'\s]*)""")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Frame:
     name: str
     pixels: np.ndarray
     time_s: float = math.nan
-    xmp: str = ""
+    sphere_tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def shape(self) -> Shape:
@@ -56,38 +60,30 @@ def read_still(path: Path) -> Frame:
 
 def count_frames(path: Path) -> int:
     """How many frames an image file holds."""
-    check_file(path)
     with _naming_faults(str(path)):
-        if _is_float_tiff(path):
-            import tifffile
-
-            with tifffile.TiffFile(path) as tiff:
-                return len(tiff.pages)
-        with Image.open(path) as image:
-            return _frame_count(image)
+        return len(_frame_numbers(path)[0])
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
     """Each frame of an image file. An animation's are timed by how long each is shown."""
-    check_file(path)
     with _naming_faults(str(path)):
-        if _is_float_tiff(path):
-            yield from _float_tiff_frames(path)
-            return
-        with Image.open(path) as image:
-            count = _frame_count(image)
-            if count == 1:
-                pixels = _grey(image, str(path))
-                xmp = image.info.get("xmp", b"")
-                text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
-                yield Frame(str(path), pixels, _exif_time_s(image), text)
-                return
-            elapsed_ms = 0.0
-            for number in range(count):
-                image.seek(number)
+        numbers, is_float = _frame_numbers(path)
+        pictures = (_float_tiff_pictures if is_float else _pictures)(path, numbers)
+        elapsed_ms = 0.0
+        for number, image in enumerate(pictures):
+            if len(numbers) == 1:
+                pixels, tags = _grey(image, str(path)), sphere_tags(image.info.get("xmp", b""))
+                yield Frame(str(path), pixels, _exif_time_s(image), tags)
+            else:
                 name = f"{path}, frame {number}"
                 yield Frame(name, _grey(image, name), elapsed_ms / 1000)
                 elapsed_ms += image.info.get("duration") or math.nan
+
+
+def sphere_tags(metadata: bytes | str) -> dict[str, str]:
+    """The GPano or GSpherical properties in a file's metadata, by name."""
+    text = metadata.decode(errors="replace") if isinstance(metadata, bytes) else str(metadata)
+    return dict(_SPHERE_TAG.findall(text))
 
 
 def decode(data: bytes, name: str) -> np.ndarray:
@@ -97,8 +93,8 @@ def decode(data: bytes, name: str) -> np.ndarray:
 
 
 def write_png(path: Path, panorama: np.ndarray, dtype: type[np.uint8 | np.uint16]) -> None:
-    """Write greys in [0, 1] as a PNG of 8 or 16 bits."""
-    with replacing(path) as file:
+    """Write greys in [0, 1] as a new PNG of 8 or 16 bits."""
+    with creating(path) as file:
         levels = (panorama.clip(0, 1) * np.iinfo(dtype).max).round().astype(dtype)
         Image.fromarray(levels).save(file, "png", compress_level=3)
 
@@ -117,9 +113,22 @@ def _naming_faults(name: str) -> Iterator[None]:
         ) from error
 
 
-def _frame_count(image: Image.Image) -> int:
-    # A camera's JPEG may carry a preview as a second picture. Still formats have no n_frames.
-    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+def _frame_numbers(path: Path) -> tuple[list[int], bool]:
+    """Which of a file's pictures are frames, and whether it is a TIFF of floats."""
+    check_file(path)
+    with path.open("rb") as file:
+        if file.read(4) in _TIFF_STARTS:
+            return _tiff_frame_numbers(path)
+    with Image.open(path) as image:
+        # A camera's JPEG may carry a preview as a second picture. Still formats have no n_frames.
+        return list(range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))), False
+
+
+def _pictures(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
+    with Image.open(path) as image:
+        for number in numbers:
+            image.seek(number)
+            yield image
 
 
 def _grey(image: Image.Image, name: str) -> np.ndarray:
@@ -139,30 +148,31 @@ def _grey(image: Image.Image, name: str) -> np.ndarray:
     return pixels
 
 
-def _is_float_tiff(path: Path) -> bool:
-    """Whether this is a TIFF that Pillow cannot read. One whose white is unknown is refused."""
-    with path.open("rb") as file:
-        if file.read(4) not in _TIFF_STARTS:
-            return False
+def _tiff_frame_numbers(path: Path) -> tuple[list[int], bool]:
+    """Thumbnails and masks are no frames. A TIFF whose white is unknown is refused."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        page = tiff.pages.first
-        kind, bits = np.dtype(page.dtype).kind, page.bitspersample
+        pages = [each.aspage() for each in tiff.pages]
+        widest = max(pages, key=lambda page: page.imagewidth)
+        kind, bits = np.dtype(widest.dtype).kind, widest.bitspersample
     if kind != "f" and (kind == "i" or bits not in _TIFF_WHOLE_BITS):
         raise InputError(
             f"{path} holds {'signed ' if kind == 'i' else ''}{bits}-bit whole numbers, so its "
             "white is unknown. Save it with 8 or 16 unsigned bits, or as floats in [0, 1]."
         )
-    return kind == "f"
+    # Not every program marks its thumbnails as such, but they are at most half as wide.
+    large = [2 * page.imagewidth > widest.imagewidth and not page.is_mask for page in pages]
+    return np.flatnonzero(large).tolist(), kind == "f"
 
 
-def _float_tiff_frames(path: Path) -> Iterator[Frame]:
+def _float_tiff_pictures(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
+    """Pillow cannot read most TIFFs of floats."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        for each in tiff.pages:
-            page = each.aspage()
+        for number in numbers:
+            page = tiff.pages[number].aspage()
             if page.imagewidth * page.imagelength > MAX_PIXELS:
                 raise Image.DecompressionBombError
             pixels = page.asarray()
@@ -174,7 +184,7 @@ def _float_tiff_frames(path: Path) -> Iterator[Frame]:
             image = Image.fromarray(pixels.astype(np.float32))
             orientation = ExifTags.Base.Orientation
             image.getexif()[orientation] = int(page.tags.valueof(orientation.value, 1))
-            yield Frame(str(path), _grey(image, str(path)))
+            yield image
 
 
 def _exif_time_s(image: Image.Image) -> float:

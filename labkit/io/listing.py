@@ -8,7 +8,8 @@ from pathlib import Path
 
 from labkit.io.images import SUFFIXES
 
-_OTHER_PICTURES = {
+# Raw pictures, and others that cannot be read. Insta360's .insp can: it is an unstitched JPEG.
+_RAW = {
     ".arw", ".avif", ".cr2", ".cr3", ".dng", ".exr", ".gpr", ".hdr", ".heic", ".heif", ".hif",
     ".insp", ".jp2", ".jxl", ".nef", ".orf", ".pfm", ".psd", ".raf", ".raw", ".rw2",
 }  # fmt: skip
@@ -17,7 +18,7 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _ASIDE_SUFFIXES = {".aae", ".ipynb", ".md", ".pdf", ".py", ".toml", ".xmp"}
 _ASIDE_STEMS = {"desktop", "labkit", "licence", "license", "notes", "readme", "thumbs"}
 # A number with one point in it. With more, as in 9.05.01, it is a time of day or a date.
-_DECIMAL = re.compile(r"(?<!\d)(?<!\d\.)\d+\.(\d+)(?!\.?\d)")
+_DECIMAL = r"(?<!\d)(?<!\d\.)\d+\.\d+(?!\.?\d)"
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,17 @@ class Listing:
 def list_folder(folder: Path) -> Listing:
     """Sort a folder's contents. Hidden files, and Excel's locks, are not the user's."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    # Cameras save one picture both raw and as a JPEG. The JPEG then stands for both.
+    finished = {path.stem for path in paths if path.suffix.lower() in SUFFIXES - _RAW}
+    paths = [path for path in paths if path.suffix.lower() not in _RAW or path.stem not in finished]
     images = [path for path in paths if path.suffix.lower() in SUFFIXES]
-    image_stems = {path.stem for path in images}
     listing = Listing(in_natural_order(images), [], [], [])
     for path in paths:
         stem, suffix = path.stem.lower(), path.suffix.lower()
         if suffix in SUFFIXES or suffix in _ASIDE_SUFFIXES:
             continue
-        if suffix in _OTHER_PICTURES:
-            if path.stem not in image_stems:  # cameras save one picture both raw and as a JPEG
-                listing.unreadable_images.append(path)
+        if suffix in _RAW:
+            listing.unreadable_images.append(path)
         elif suffix in _TABLES or (stem == "poses" and path.is_file()):
             listing.tables.append(path)
         elif stem not in _ASIDE_STEMS:
@@ -52,19 +54,17 @@ def list_folder(folder: Path) -> Listing:
 
 def in_natural_order(paths: list[Path]) -> list[Path]:
     """Sort by name, with numbers by value: img10 after img9, and 12.5 after 12.25."""
-    fractions = [digits for path in paths for digits in _DECIMAL.findall(path.stem)]
+    decimals = [number for path in paths for number in re.findall(_DECIMAL, path.stem)]
+    fractions = [number.partition(".")[2] for number in decimals]
     # Only a counter goes from 1.9 to 1.10. A decimal would have been written as 1.1, or as 1.90.
     ends_in_zero = any(len(digits) > 1 and digits.endswith("0") for digits in fractions)
     counters = ends_in_zero and len({len(digits) for digits in fractions}) > 1
-    number = re.compile(r"\d+" if counters else rf"{_DECIMAL.pattern}|\d+")
+    number = r"(\d+)" if counters else rf"({_DECIMAL}|\d+)"
 
-    def key(path: Path) -> list[tuple[str, Decimal]]:
-        """Each number, with the text before it."""
-        stem, parts, start = path.stem.lower(), [], 0
-        for found in number.finditer(stem):
-            parts.append((stem[start : found.start()], Decimal(found.group())))
-            start = found.end()
-        return [*parts, (stem[start:], Decimal(-1))]
+    def key(path: Path) -> list[str | Decimal]:
+        """Text and numbers by turns."""
+        parts = re.split(number, path.stem.lower())
+        return [Decimal(part) if k % 2 else part for k, part in enumerate(parts)]
 
     return sorted(paths, key=key)
 

@@ -20,11 +20,12 @@ from labkit.optics.lenses import MAX_COLUMNS, MIN_COLUMNS
 from labkit.panorama import Image, as_elevation_span, turn, turn_between
 from labkit.recording import Recording
 
-# The check that images turn the way that their headings do.
-_CLEAR_TURN_DEG = 20  # a smaller turn is hard to tell from its opposite
-_SAME_TURN_DEG = 8
-_MOST_TURNS, _FEWEST_OPPOSED = 40, 3
-_OUTNUMBERING = 4  # how many reversed turns there must be for each that agrees
+# The check that headings turn as the images and the route do.
+_TELLING_DEG = 40  # two readings of the headings must differ by this much, to be told apart
+_SAME_TURN_DEG = 15
+_NEAREST_PAIRS = 9  # only views from nearly one spot show the turn between them
+_FEWEST_PAIRS = 3
+_OUTNUMBERING = 4  # how many pairs must bear a mistake out, for each that speaks against it
 _STRIDE_SHARE = 0.01  # of a route's extent: the stretch over which its direction is taken
 
 
@@ -93,19 +94,17 @@ def load_recording(
         lens = load_lens(lens if isinstance(lens, Path) else str(lens))
 
     source = open_source(path, heading, image_topic, odometry_topic)
-    views = read_views(source, lens, columns, elevation_deg)
-    panoramas = views.panoramas
+    panoramas, own_s, elevation_deg = read_views(source, lens, columns, elevation_deg)
     poses = np.full((len(panoramas), 3), np.nan)
     if source.poses_at is not None:
-        poses = source.poses_at(views.times_s) + np.array([0, 0, heading_offset_deg])
-    if not source.saved_by_labkit:
-        _refuse_reversed_turns(source.path, panoramas, poses[:, 2])
-    if face_route is None:
-        face_route = source.fixed_camera_route
-    if face_route:
+        poses = source.poses_at(own_s)
+    if not source.poses_are_labkits:
+        _check_headings(source.path, panoramas, poses)
+    poses[:, 2] += heading_offset_deg
+    if face_route or (face_route is None and source.fixed_camera_route):
         _face_route(source.path, panoramas, poses)
-    times_s = _certain_times_s(source, views.times_s)
-    return Recording(panoramas, poses, source.modules, views.elevation_deg, times_s)
+    times_s = _certain_times_s(source, own_s)
+    return Recording(panoramas, poses, source.modules, elevation_deg, times_s)
 
 
 def open_source(
@@ -151,41 +150,54 @@ def _certain_times_s(source: Source, own_s: Floats) -> Floats | None:
             stacklevel=3,
         )
     # A clock that stands still, or is too coarse to tell the frames apart, gives no times.
-    distinct = len(np.unique(known_s))
-    return own_s if distinct > len(own_s) / 2 else None
+    return own_s if len(np.unique(known_s)) > len(own_s) / 2 else None
 
 
-def _refuse_reversed_turns(path: Path, panoramas: Image, headings_deg: Floats) -> None:
-    """Where the headings say that the camera turned left, the images must say so too."""
-    known = np.flatnonzero(np.isfinite(headings_deg))
-    if len(known) == 0:
-        return
-    before, turns, agreeing, opposed = known[0], 0, 0, 0
-    for view in known:
-        said_deg = wrap_deg(headings_deg[view] - headings_deg[before])
-        if abs(said_deg) < _CLEAR_TURN_DEG:
-            continue
-        seen_deg = turn_between(panoramas[before], panoramas[view])
-        agreeing += abs(wrap_deg(seen_deg - said_deg)) < _SAME_TURN_DEG
-        opposed += abs(wrap_deg(seen_deg + said_deg)) < _SAME_TURN_DEG
-        before, turns = view, turns + 1
-        if turns == _MOST_TURNS:
-            break
-    if opposed >= max(_FEWEST_OPPOSED, _OUTNUMBERING * agreeing) and opposed > turns / 2:
-        raise InputError(
-            f"{path}: where the headings turn left, the images turn right. Either the headings are "
-            "clockwise, or the lens needs mirrored set the other way."
-        )
+def _check_headings(path: Path, panoramas: Image, poses: Floats) -> None:
+    """Refuse headings that turn as the images or the route do only when read in another way."""
+    known = np.flatnonzero(np.isfinite(poses[:, 2]))
+    # Pairs of views that are 1, 2, 4 and so on apart, the nearest first.
+    gaps = 2 ** np.arange(len(poses).bit_length())
+    first, second = np.hstack([(known[:-gap], known[gap:]) for gap in gaps])
+    travel_deg = _travel_deg(poses)
+    route_deg, said_deg = (each[second] - each[first] for each in (travel_deg, poses[:, 2]))
+    mistakes = {"clockwise, or the lens or the y axis is mirrored": -said_deg}
+    if np.abs(poses[known, 2]).max(initial=0) < 4 * np.pi:
+        mistakes["in radians"] = np.degrees(said_deg)
+        mistakes["clockwise and in radians"] = -np.degrees(said_deg)
+    for mistake, meant_deg in mistakes.items():
+        pairs = np.flatnonzero(np.abs(wrap_deg(meant_deg - said_deg)) >= _TELLING_DEG)
+        near = pairs[:_NEAREST_PAIRS]
+        seen_deg = [turn_between(panoramas[first[k]], panoramas[second[k]]) for k in near]
+        by_images = _bears_out(np.array(seen_deg), meant_deg[near], said_deg[near])
+        if by_images or _bears_out(route_deg[pairs], meant_deg[pairs], said_deg[pairs]):
+            raise InputError(
+                f"{path}: the headings do not turn as the {'images' if by_images else 'positions'} "
+                f"do. They seem to be {mistake}. Give them in degrees, anticlockwise from +x."
+            )
+
+
+def _bears_out(true_deg: Floats, meant_deg: Floats, said_deg: Floats) -> bool:
+    """Whether the true turns are often the meant ones, and seldom those that the headings say."""
+    meant, said = (np.abs(wrap_deg([meant_deg, said_deg] - true_deg)) < _SAME_TURN_DEG).sum(axis=1)
+    return bool(meant >= max(_FEWEST_PAIRS, _OUTNUMBERING * said) and meant > len(true_deg) / 3)
+
+
+def _travel_deg(poses: Floats) -> Floats:
+    """The direction of travel at each pose; NaN where it is unknown."""
+    travel_deg = np.full(len(poses), np.nan)
+    placed = np.isfinite(poses[:, :2]).all(axis=1)
+    points_m = poses[placed, :2]
+    if placed.any() and (extent_m := np.hypot(*np.ptp(points_m, axis=0))):
+        travel_deg[placed] = travel_headings_deg(points_m, _STRIDE_SHARE * extent_m)
+    return travel_deg
 
 
 def _face_route(path: Path, panoramas: Image, poses: Floats) -> None:
     """Turn each view, and its heading, to the direction of travel, in place."""
     if not np.isfinite(poses).all():
         raise InputError(f"{path}: face_route needs every position and heading. Set it to False.")
-    extent_m = float(np.hypot(*np.ptp(poses[:, :2], axis=0)))
-    if extent_m == 0:
-        return
-    for view, travel_deg in enumerate(travel_headings_deg(poses[:, :2], _STRIDE_SHARE * extent_m)):
+    for view, travel_deg in enumerate(_travel_deg(poses)):
         if np.isfinite(travel_deg):
             panoramas[view] = turn(panoramas[view], travel_deg - poses[view, 2])
             poses[view, 2] = travel_deg

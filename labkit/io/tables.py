@@ -19,9 +19,7 @@ Rows = Iterable[tuple[int, list[Cell]]]  # each with the number of its first lin
 
 _SEPARATORS = ",;\t|"
 _WORKBOOKS = {".xlsx", ".xlsm"}
-_UNREADABLE = {".xls", ".ods", ".numbers", ".mat", ".npy", ".npz", ".parquet", ".json"}
 _MOST_TITLE_LINES = 100
-_SUMMARIES = {"total", "totals", "subtotal", "grandtotal", "sum", "mean", "average"}
 # Signs that stand for units, and so must not vanish from a header as punctuation does.
 _UNIT_SIGNS = str.maketrans(
     {"μ": "u", "°": "deg", "%": "percent", "?": "unknown", "\ufffd": "unknown", "″": "in"}
@@ -56,16 +54,12 @@ class Table:
 
 def read_table(path: Path, one_of: Collection[str]) -> Table:
     """The table under the first line that has one of these (reduced) headers."""
-    if path.suffix.lower() in _UNREADABLE:
-        raise InputError(f"{path} is of a kind that labkit cannot read. Save it as .csv or .xlsx.")
-    if path.suffix.lower() in _WORKBOOKS:
-        table = _read_workbook(path, set(one_of))
-    else:
-        table = _read_delimited(path, set(one_of))
+    read = _read_workbook if path.suffix.lower() in _WORKBOOKS else _read_delimited
+    table = read(path, set(one_of))
     if table is None:
         raise InputError(
             f"{path} has no header row with a column called {' or '.join(list(one_of)[:3])}. Add "
-            "one, with commas, semicolons or tabs between the columns."
+            "one, with commas, semicolons or tabs between the columns, in a .csv or an .xlsx."
         )
     return table
 
@@ -85,7 +79,7 @@ def _read_delimited(path: Path, one_of: set[str]) -> Table | None:
                 titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 wrong_separator = len(titles) == 1 and any(each in line for each in _SEPARATORS)
                 if not wrong_separator and one_of & {_reduced(title) for title in titles}:
-                    rows = _split(path, lines, above + 1, separator, len(titles))
+                    rows = _split(path, lines, above + 1, separator, sum(map(bool, titles)))
                     return _table(path, titles, rows, separator)
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from None
@@ -96,11 +90,12 @@ def _split(path: Path, lines: list[str], start: int, separator: str, width: int)
     """The rows from `lines[start]` on. A quoted cell may span lines, but may not swallow rows."""
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     line = start + 1
-    unclosed = "a quotation mark opens a cell that runs on into the next rows. Close or remove it."
+    unclosed = "a quotation mark, or a ditto mark, runs on into the next rows. Close or remove it."
     try:
         for row in reader:
-            # From one row to the same column of the next, there are width - 1 separators.
-            if any("\n" in cell.strip() and cell.count(separator) >= width - 1 for cell in row):
+            # A row has width - 1 separators, so lines that have twice as many are two rows.
+            text = separator.join(row)
+            if "\n" in text and text.count(separator) >= 2 * (width - 1):
                 raise InputError(f"{path}, line {line}: {unclosed}")
             yield line, [cell.strip() for cell in row]
             line = start + reader.line_num + 1
@@ -158,14 +153,11 @@ def _table(path: Path, titles: list[str], rows: Rows, separator: str | None) -> 
     width = max(k for k, header in enumerate(headers, start=1) if header)
     kept: dict[int, list[Cell]] = {}
     for line, row in rows:
-        filled = [cell for cell in row if cell != ""]
-        first = _reduced(filled[0]) if filled else ""
-        repeats_header = first in headers and [_reduced(cell) for cell in row] == headers
-        if not filled or repeats_header:
+        texts = [str(cell) for cell in row]
+        if not any(texts) or texts == titles:  # tables that were joined repeat their header
             continue
-        _refuse_summary(path, line, filled[:1])
         # A note may stand beside the table. A number there is the tail of a split cell.
-        beside = [str(cell) for cell in row[width:]] if separator else []
+        beside = texts[width:] if separator else []
         spills = any(beside[len(titles) - width :]) or any(cell[:1].isdigit() for cell in beside)
         if len(row) < width or spills:
             raise InputError(
@@ -175,11 +167,4 @@ def _table(path: Path, titles: list[str], rows: Rows, separator: str | None) -> 
         kept[line] = row[:width]
     if not kept:
         raise InputError(f"{path} has a header but no rows.")
-    _refuse_summary(path, max(kept), kept[max(kept)])  # in the last row, its label may be anywhere
     return Table(path, titles[:width], headers[:width], kept, separator)
-
-
-def _refuse_summary(path: Path, line: int, cells: list[Cell]) -> None:
-    for cell in cells:
-        if _reduced(cell) in _SUMMARIES:
-            raise InputError(f"{path}, line {line}: {cell!r} is a summary, not a row. Remove it.")

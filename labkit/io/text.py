@@ -35,9 +35,6 @@ def check_file(path: Path) -> None:
 
 def inside(folder: Path, name: str) -> Path:
     """The file that a table or metadata calls `name`, which must lie within `folder`."""
-    plain_name = Path(name).name == name and "\\" not in name and ":" not in name
-    if plain_name and (folder / name).is_file() and not (folder / name).is_symlink():
-        return folder / name  # the usual case, and much quicker than resolving the path
     # A Mac may store "é" as two characters, where a keyboard types it as one.
     spellings = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
     for spelling in spellings:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from labkit.errors import FileError, InputError, import_extra
+from labkit.errors import FileError, import_extra
 from labkit.geometry import Floats
-from labkit.io.containers import container_of, is_cut_short
-from labkit.io.images import MAX_PIXELS, Frame
+from labkit.io.containers import declared_sphere, read_header
+from labkit.io.images import Frame
 from labkit.io.source import Source, check_view_count
 from labkit.io.text import check_file
 
 SUFFIXES = {
-    ".3gp", ".avi", ".flv", ".h264", ".h265", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4",
-    ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
+    ".360", ".3gp", ".avi", ".flv", ".h264", ".h265", ".insv", ".m2ts", ".m4v", ".mjpeg", ".mkv",
+    ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
 }  # fmt: skip
 _UNDECODED = -1  # the CAP_PROP_FORMAT at which OpenCV hands over packets as they are
 _HOLE_STEPS = 1.5  # a pause this many times the longest between packets means lost frames
@@ -36,14 +37,10 @@ def packet_times_s(path: Path) -> Floats:
     """The time of each stored frame, without decoding. A header's own count is often a guess."""
     cv2 = import_extra("cv2", "video")
     check_file(path)
-    if is_cut_short(path):
-        raise FileError(f"{path} is truncated: it is shorter than it says. Copy it again.")
+    container, _ = read_header(path)
     with _opened(path) as capture:
-        width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-        if width * height > MAX_PIXELS:
-            raise InputError(f"{path} has frames over the limit of {MAX_PIXELS:,} pixels.")
         stated, rate_hz = map(capture.get, (cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FPS))
-        if container_of(path) == "mp4":  # whose header counts the frames, where others guess
+        if container == "mp4":  # whose header counts the frames, where others guess
             check_view_count(path, int(stated))
         capture.set(cv2.CAP_PROP_FORMAT, _UNDECODED)
         times_s = []
@@ -56,9 +53,9 @@ def packet_times_s(path: Path) -> Floats:
 
     # At a varying frame rate there are fewer frames than stated, but they last as long.
     missing = stated - max(len(times_s), max(times_s) * rate_hz + 1)
-    if stumbled or (container_of(path) == "avi" and missing > 1):  # an AVI's count is no guess
+    if stumbled or (container == "avi" and missing > 1):  # an AVI's count is no guess
         raise _damaged(path, "some of its frames cannot be read")
-    if container_of(path) != "mp4" and missing > _SOUND_OVERHANG_S * rate_hz:
+    if container != "mp4" and missing > _SOUND_OVERHANG_S * rate_hz:
         warnings.warn(
             f"{path}: the picture ends {missing / rate_hz:.1f} s early. Either the sound runs on, "
             "or the file is damaged.",
@@ -69,16 +66,12 @@ def packet_times_s(path: Path) -> Floats:
 
 def chosen_frames(path: Path, stored_s: Floats, wanted: Sequence[int]) -> Iterator[Frame]:
     """The frames with these rising numbers, counted from 0."""
-    frames = enumerate(_decoded(path, stored_s))
-    at, frame = -1, None
-    for number in wanted:
-        while at < number:
-            at, frame = next(frames, (number, None))
-        if frame is None:
-            raise FileError(f"{path} ends before frame {number}. It may have been trimmed.")
-        yield frame
-    for _ in frames:  # a frame lost on the way would shift every number, and shows only at the end
-        pass
+    times = Counter(wanted)
+    # All are decoded: a frame lost on the way would shift every number, and shows only at the end.
+    for number, frame in enumerate(_decoded(path, stored_s)):
+        yield from [frame] * times.pop(number, 0)
+    if times:
+        raise FileError(f"{path} ends before frame {min(times)}. It may have been trimmed.")
 
 
 @contextmanager
@@ -94,6 +87,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _decoded(path: Path, stored_s: Floats) -> Iterator[Frame]:
     cv2 = import_extra("cv2", "video")
     shown_s: list[float] = []
+    tags = declared_sphere(path)
     with _opened(path) as capture:
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         latest_s = -math.inf
@@ -104,7 +98,10 @@ def _decoded(path: Path, stored_s: Floats) -> Iterator[Frame]:
             stamped = time_s > latest_s  # OpenCV gives 0 for a frame that has no stamp
             latest_s = max(latest_s, time_s)
             grey = cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2GRAY)
-            yield Frame(f"{path}, frame {len(shown_s)}", grey, time_s if stamped else math.nan)
+            # A sphere is often stretched to 16:9. A frame wider than 2:1 has been cropped.
+            tags.setdefault("CroppedAreaImageHeightPixels", str(max(len(grey), grey.shape[1] / 2)))
+            name = f"{path}, frame {len(shown_s)}"
+            yield Frame(name, grey, time_s if stamped else math.nan, tags)
             shown_s.append(time_s)
         unshown = len(stored_s) - len(shown_s)
         stumbled = any(capture.grab() for _ in range(min(unshown, _MOST_RETRIES)))
@@ -125,5 +122,5 @@ def _account_for_unshown(path: Path, stored_s: Floats, shown_s: Floats, stumbled
     if stumbled or len(shown_s) == 0 or np.any(np.diff(shown_s) > hole_s):
         raise _damaged(path, f"only {counts}")
     # Only an MP4 can mark packets as not to be shown, and it then starts its clock after them.
-    if container_of(path) != "mp4" or shown_s[0] > hole_s:
+    if read_header(path)[0] != "mp4" or shown_s[0] > hole_s:
         warnings.warn(f"{path}: only {counts}. The rest lie at its ends.", stacklevel=2)

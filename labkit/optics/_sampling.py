@@ -7,8 +7,6 @@ which is worked out once for a whole video.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -18,29 +16,16 @@ from labkit.panorama import Image, Shape
 
 # From (down, across) in the panorama, each from 0 to 1, to (y, x) from the frame's corner.
 Mapping = Callable[[Floats, Floats], tuple[Floats, Floats]]
+# From a frame of uint8 or float32 to its panorama, on the same scale of greys.
+Sampler = Callable[[np.ndarray], Image]
 
 _PATCH_PX = 4  # the longer side of a patch after shrinking: smaller blurs, and larger is slower
 _PROBES = 32  # patches measured along each side of the panorama
 _NUDGE = 1e-3  # of a patch: so small a step seldom crosses a seam
 
 
-@dataclass(frozen=True)
-class Sampler:
-    """Makes panoramas of `shape` from frames of one size."""
-
-    shrink: int
-    weights: Any  # sparse, (pixels of the panorama, pixels of the shrunken frame)
-    shape: Shape
-
-    def __call__(self, frame: np.ndarray) -> Image:
-        """The panorama, on the frame's own scale of greys. The frame is uint8 or float32."""
-        if self.shrink > 1:
-            frame = np.asarray(PIL.Image.fromarray(frame).reduce(self.shrink))
-        return np.asarray(self.weights @ frame.ravel()).reshape(self.shape)
-
-
 def make_sampler(mapping: Mapping, frame_shape: Shape, shape: Shape) -> Sampler:
-    """The sampler that follows `mapping`."""
+    """The sampler that follows `mapping`, to make panoramas of `shape` from frames of one size."""
     from scipy.sparse import csr_array
 
     rows, columns = shape
@@ -63,7 +48,13 @@ def make_sampler(mapping: Mapping, frame_shape: Shape, shape: Shape) -> Sampler:
     indices, values = np.stack(pixels, axis=-1).ravel(), np.stack(shares, axis=-1).ravel()
     starts = np.arange(0, len(indices) + 1, len(indices) // (rows * columns), dtype=np.int32)
     weights = csr_array((values, indices, starts), shape=(rows * columns, height * width))
-    return Sampler(shrink, weights, shape)
+
+    def sample(frame: np.ndarray) -> Image:
+        if shrink > 1:
+            frame = np.asarray(PIL.Image.fromarray(frame).reduce(shrink))
+        return np.asarray(weights @ frame.ravel()).reshape(shape)
+
+    return sample
 
 
 def _midpoints(count: int) -> Floats:

@@ -1,19 +1,21 @@
 """Whether a picture joins up where it should: at a strip's ends, and between two fisheyes.
 
-The thresholds were chosen on real strips, on crops of them, and on a real Theta S frame.
+The thresholds were chosen on real strips and spheres, on crops of them, and on a Theta S frame.
 """
+
+from itertools import product
 
 import numpy as np
 
 from labkit.panorama import Image, resize
 
 _FRAMES_JUDGED = 50  # spread over the recording
-_BANDS = 16  # rows are averaged into this many, so that fine texture counts for little
-_NEARBY_SHARE, _LEAST_NEARBY_COLUMNS = 0.02, 8  # how far inward "nearby" is: 7° of a panorama
-_GRAIN_STEPS = 1.5  # a seam is lost in the grain if it is under this many neighbours' differences
-_LUCK = 0.5  # how far the seam of a single real panorama was seen to exceed its surroundings
+_JUDGED_SHAPE = (32, 360)  # frames are shrunk to this, so that fine texture counts for little
+_SEAM_STEPS = 1.5  # a real panorama's seam was seen to reach 1.2 times its largest other step
 _GREY_LEVEL = 1 / 255
 _BORDER_GREY = 0.03  # a column this near to black, or to white, in every frame is padding
+_PAIR_SHAPE = (32, 32)  # so coarse that the two eyes of a stereo pair see the same
+_PAIR_CORRELATION = 0.8  # stereo pairs mostly pass 0.9; the halves of real views reached 0.7
 
 RIM_STEP_DEG = 0.5  # between the samples of a rim, both along it and across it
 _DETAIL_DEG = (1.0, 8.0)  # finer than this is noise and parallax, and coarser is shading
@@ -28,25 +30,27 @@ _MOST_STRAY_LIGHT = 0.01  # the share of the pixels outside the circles that may
 def ends_meet(strips: Image) -> bool:
     """Whether frames (views, rows, columns) close into a circle, as 360° panoramas do.
 
-    A panorama's first and last columns are neighbours, so they differ less from each other than
-    each does from a column nearby. A forward camera's show unrelated things, and differ more.
+    A panorama's last and first columns are neighbours, so the step between them is like those
+    between other neighbours. A forward camera's show unrelated things, and the step stands out.
     """
-    _, rows, columns = strips.shape
+    shape = min(strips.shape[1], _JUDGED_SHAPE[0]), min(strips.shape[2], _JUDGED_SHAPE[1])
     judged = strips[:: max(len(strips) // _FRAMES_JUDGED, 1)]
-    bands = _without_borders(np.array([resize(s, (min(rows, _BANDS), columns)) for s in judged]))
-    width = bands.shape[2]
-    inward = min(max(round(width * _NEARBY_SHARE), _LEAST_NEARBY_COLUMNS), width // 4)
-    if inward == 0:
-        return True
+    bands = _without_borders(np.array([resize(strip, shape) for strip in judged]))
+    steps = np.abs(bands - np.roll(bands, 1, axis=2)).mean(axis=(0, 1))
+    return bool(steps[0] <= _SEAM_STEPS * (steps[1:].max(initial=0) + _GREY_LEVEL))
 
-    def difference(one: int, other: int) -> np.ndarray:
-        return np.asarray(np.abs(bands[:, :, one] - bands[:, :, other]).mean(axis=1))
 
-    seam = difference(0, -1).mean()
-    nearby = np.maximum(difference(0, inward), difference(-1, -1 - inward)).mean()
-    grain = _GRAIN_STEPS * np.abs(np.diff(bands, axis=2)).mean()
-    allowance = 1 + _LUCK / len(judged)
-    return bool(seam <= allowance * (max(nearby, grain) + _GREY_LEVEL))
+def is_stereo_pair(frame: Image) -> bool:
+    """Whether a frame shows one picture twice, one above the other or side by side."""
+    small = resize(frame, _PAIR_SHAPE)
+    for axis in 0, 1:
+        halves = np.array(np.split(small, 2, axis))
+        # The sky, and upright things, are alike in the two halves of any picture.
+        halves -= halves.mean(axis=1, keepdims=True)
+        halves -= halves.mean(axis=2, keepdims=True)
+        if halves.std() > _LEAST_CONTRAST and _correlation(*halves) > _PAIR_CORRELATION:
+            return True
+    return False
 
 
 def rims_agree(front: Image, rear: Image, outside: Image) -> bool:
@@ -60,16 +64,14 @@ def rims_agree(front: Image, rear: Image, outside: Image) -> bool:
     least = _LEAST_CORRELATION if stray_light < _MOST_STRAY_LIGHT else _SURE_CORRELATION
     front, rear = _detail(front), _detail(rear)
     slack = round(_SLACK_DEG / RIM_STEP_DEG)
-    shifts = range(-slack, slack + 1, 2)
+    shifts = list(product(range(-slack, slack + 1, 2), repeat=2))  # across and along
     middle = slice(slack, -slack)
     correlations = []
     for arc in np.array_split(np.arange(front.shape[1]), _ARCS):
         seen = front[middle, arc]
         if max(seen.std(), rear[middle, arc].std()) < _LEAST_CONTRAST:
             continue
-        moved = (
-            np.roll(rear, (across, along), axis=(0, 1)) for across in shifts for along in shifts
-        )
+        moved = (np.roll(rear, shift, axis=(0, 1)) for shift in shifts)
         correlations.append(max(_correlation(seen, each[middle, arc]) for each in moved))
     return not correlations or bool(np.median(correlations) >= least)
 
@@ -79,7 +81,7 @@ def _without_borders(bands: Image) -> Image:
     black = bands.max(axis=(0, 1)) < _BORDER_GREY
     white = bands.min(axis=(0, 1)) > 1 - _BORDER_GREY
     picture = np.flatnonzero(~black & ~white)
-    if len(picture) == 0 or picture[0] == 0 or picture[-1] == len(black) - 1:
+    if len(picture) < 3 or picture[0] == 0 or picture[-1] == len(black) - 1:
         return bands
     return bands[:, :, picture[0] + 1 : picture[-1]]  # the outermost two are partly bar
 

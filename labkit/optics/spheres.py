@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError, check_range
 from labkit.geometry import Floats
 from labkit.optics.lenses import DEFAULT_COLUMNS, Lens
-from labkit.optics.seams import RIM_STEP_DEG, rims_agree
-from labkit.panorama import Image, Shape, as_elevation_span, as_panorama
+from labkit.optics.seams import RIM_STEP_DEG, ends_meet, is_stereo_pair, rims_agree
+from labkit.panorama import Image, Shape, as_elevation_span, as_panorama, resize
 
+_WHOLE_SPHERE_DEG = (90.0, -90.0)
+_DARK = 0.06  # the grey round a fisheye's circle is below this
 # Angles off a fisheye's axis: the band that the other one sees too, and some slack.
 _RIM_DEG = np.arange(84, 96 + RIM_STEP_DEG, RIM_STEP_DEG)
 
@@ -40,30 +43,34 @@ class Sphere(Lens):
 
 @dataclass(frozen=True, kw_only=True)
 class Equirectangular(Sphere):
-    """A stitched frame, usually 2:1, whose columns are azimuths and whose rows are elevations.
+    """A stitched frame, whose columns are azimuths and whose rows are elevations.
 
     Parameters
     ----------
     elevation_deg : (float, float)
         The top and the bottom of the band to keep.
-    frame_elevation_deg : (float, float)
-        The elevations of the frame's own top and bottom edges, if it is less than a whole sphere.
-    pitch_deg, roll_deg : float
-        How the camera leant: nose up, and then right side down. The panorama is levelled.
+    frame_elevation_deg : (float, float), optional
+        The elevations of the frame's own top and bottom edges. By default they are what its file's
+        tags say; with no tags, it must be a whole sphere, twice as wide as it is high.
+    pitch_deg, roll_deg : float, optional
+        How the camera leant: nose up, and then right side down. The panorama is levelled. By
+        default they are what the tags say, or else 0.
     forward_deg, mirrored
         As for `Lens`.
     """
 
-    frame_elevation_deg: tuple[float, float] = (90.0, -90.0)
-    pitch_deg: float = 0.0
-    roll_deg: float = 0.0
+    frame_elevation_deg: tuple[float, float] | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range("pitch_deg", self.pitch_deg, -90, 90)
-        check_range("roll_deg", self.roll_deg, -360, 360)
-        top_deg, bottom_deg = as_elevation_span(self.frame_elevation_deg)
-        object.__setattr__(self, "frame_elevation_deg", (top_deg, bottom_deg))
+        check_range("pitch_deg", self.pitch_deg or 0, -90, 90)
+        check_range("roll_deg", self.roll_deg or 0, -360, 360)
+        top_deg, bottom_deg = _WHOLE_SPHERE_DEG
+        if self.frame_elevation_deg is not None:
+            top_deg, bottom_deg = as_elevation_span(self.frame_elevation_deg)
+            object.__setattr__(self, "frame_elevation_deg", (top_deg, bottom_deg))
         if self.elevation_deg[0] > top_deg or self.elevation_deg[1] < bottom_deg:
             raise InputError(
                 f"The frame reaches only from {top_deg:g}° to {bottom_deg:g}°. Keep elevation_deg "
@@ -73,14 +80,36 @@ class Equirectangular(Sphere):
     def place(self, frame_shape: Shape, down: Floats, left_deg: Floats) -> tuple[Floats, Floats]:
         """Directions are turned into the camera's own axes, and read off. See `Lens.place`."""
         ahead, left, above = self._direction(down, left_deg)
-        ahead, above = _rotated(ahead, above, -self.pitch_deg)
-        left, above = _rotated(left, above, -self.roll_deg)
+        ahead, above = _rotated(ahead, above, -(self.pitch_deg or 0))
+        left, above = _rotated(left, above, -(self.roll_deg or 0))
         up_deg = np.degrees(np.arctan2(above, np.hypot(ahead, left)))
         azimuth_deg = np.degrees(np.arctan2(left, ahead))
-        top_deg, bottom_deg = self.frame_elevation_deg
+        top_deg, bottom_deg = self.frame_elevation_deg or _WHOLE_SPHERE_DEG
         height, width = frame_shape
         y = (top_deg - up_deg) / (top_deg - bottom_deg) * height
         return y, (180 - azimuth_deg) / 360 * width
+
+    def check_fits(self, frame: ArrayLike) -> None:
+        """Raise `InputError` unless a grey `frame` is one whole sphere, or its span is stated."""
+        if self.frame_elevation_deg is not None:
+            return
+        image = as_panorama(frame, "frame")
+        height, width = image.shape
+        small = resize(image, (180, 360))
+        if not math.isclose(width, 2 * height, rel_tol=0.02):
+            fault = f"It is {width} × {height}, not 2:1, like a stereo pair, a cube map or a crop"
+        elif is_stereo_pair(small):
+            fault = "Its halves are alike, as a stereo pair's are"
+        elif not ends_meet(small[None]):
+            fault = "Its ends do not meet, like a forward camera's frame or a cube map"
+        elif DualFisheye()._outside(small).mean() < _DARK < np.median(small) / 2:
+            fault = 'It shows two circles, for which lens is "dual-fisheye"'
+        else:
+            return
+        raise InputError(
+            f"{fault}. Export one equirectangular sphere. If this is one, or a band of one, say "
+            "what it spans, as in lk.optics.Equirectangular(frame_elevation_deg=(90, -90))."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,16 +183,18 @@ class DualFisheye(Sphere):
         front = lens._in_circle(0, shape, _RIM_DEG[:, None], roll_deg)
         rear = lens._in_circle(1, shape, 180 - _RIM_DEG[:, None], -roll_deg)
         rims = [map_coordinates(image, rim, order=1, mode="nearest") for rim in (front, rear)]
-        y, x = np.ogrid[: shape[0], : shape[1]]
-        outside = np.ones(shape, dtype=bool)
-        for circle in 0, 1:
-            centre_x, centre_y, radius_px = lens._circle_px(circle, shape)
-            outside &= np.hypot(x - centre_x, y - centre_y) > radius_px
-        if not rims_agree(rims[0], rims[1], image[outside]):
+        if not rims_agree(rims[0], rims[1], lens._outside(image)):
             raise InputError(
                 "The two fisheye circles do not join up, so the layout is not this camera's. Give "
                 "lk.optics.DualFisheye its centres, radius, turns_deg and field_deg."
             )
+
+    def _outside(self, image: Image) -> Image:
+        """The greys that lie outside both circles."""
+        y, x = np.ogrid[: image.shape[0], : image.shape[1]]
+        circles = (self._circle_px(circle, (image.shape[0], image.shape[1])) for circle in (0, 1))
+        front, rear = (np.hypot(x - left, y - top) > radius for left, top, radius in circles)
+        return np.asarray(image[front & rear])
 
     def _circle_px(self, circle: int, frame_shape: Shape) -> tuple[float, float, float]:
         """x, y and radius of the forward circle (0) or the rear one (1)."""

@@ -96,7 +96,7 @@ def test_tables_as_people_save_them_read_like_a_clean_one(folder, text):
         ("filename", "picture", "no header row"),
         ("img9", "img8", "img8.png is listed but missing"),
         ("img9", "img10", "2 times"),
-        ("img10.png", "Total", "line 3: 'Total' is a summary"),
+        ("img10.png", "Total", "Total is listed but missing"),
         ("img9", "../img9", "leads out"),
         ("img9", "..\\img9", "leads out"),
     ],
@@ -108,7 +108,7 @@ def test_an_unclear_table_is_refused_with_the_cause(folder, old, new, cause):
 
 def test_nothing_in_a_folder_is_dropped_silently(folder):
     (folder / "walk.csv").write_text(CLEAN)
-    with pytest.raises(ValueError, match=r"walk\.csv but no poses\.csv"):
+    with pytest.warns(UserWarning, match=r"not read: walk\.csv.* called poses\.csv"):
         lk.load_recording(folder)
     (folder / "walk.csv").unlink()
     with pytest.warns(UserWarning, match="img10.png"):
@@ -124,7 +124,7 @@ def test_nothing_in_a_folder_is_dropped_silently(folder):
             "img10.png is a Git LFS",
         ),
         (lambda path: Image.new("L", (44, 10)).save(path), "img10.png is 44 × 10"),
-        (lambda path: Image.new("1", (20_000, 4001)).save(path), "img10.png is over the limit"),
+        (lambda path: path.write_bytes(b"P5 30000 20000 255 "), "img10.png is over the limit"),
     ],
 )
 def test_a_bad_image_is_named(folder, spoil, cause):
@@ -139,6 +139,19 @@ def test_a_frame_that_may_be_a_raw_ring_is_never_taken_for_a_panorama(tmp_path, 
     with pytest.raises(ValueError, match="raw mirror ring"):
         lk.load_recording(tmp_path)
     assert lk.load_recording(tmp_path, "strip").panoramas.shape == (1, *size[::-1])
+
+
+@pytest.mark.parametrize("twin", ["img9.jpg", "IMG9.TIF"])
+def test_a_picture_that_is_there_in_two_kinds_is_named(folder, twin):
+    Image.new("L", (40, 10), 51).save(folder / twin)
+    with pytest.raises(ValueError, match=rf"{twin}, img9\.png"):
+        lk.load_recording(folder)
+
+
+def test_a_sensors_log_beside_the_images_is_named_and_passed_over(folder):
+    (folder / "imu.csv").write_text("t,ax,ay\n0,0.1,9.8\n")
+    with pytest.warns(UserWarning, match=r"not read: imu\.csv"):
+        assert len(lk.load_recording(folder)) == 2
 
 
 def test_a_track_is_read_in_metres(tmp_path):

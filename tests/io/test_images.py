@@ -85,6 +85,39 @@ def test_a_tiff_whose_white_is_unknown_is_named(tmp_path, kind):
         lk.load_recording(tmp_path)
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+@pytest.mark.parametrize("widths", [(40, 8), (8, 40), (40, 20, 10)])
+def test_a_tiffs_thumbnails_are_no_frames(tmp_path, kind, widths):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for width in widths:
+            pixels = np.full((width // 4, width), width == 40, kind)
+            tiff.write(pixels, subfiletype=int(width < 40), photometric="minisblack")
+    for path in tmp_path, tmp_path / "a.tif":
+        panoramas = lk.load_recording(path).panoramas
+        assert (panoramas.shape, panoramas.all()) == ((1, 10, 40), True)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sphere_of_120_megapixels_loads(tmp_path):
+    write_sphere(tmp_path / "a.jpg", np.full((7760, 15520), 51, np.uint8))
+    assert lk.load_recording(tmp_path / "a.jpg").panoramas == pytest.approx(0.2, abs=0.005)
+
+
+def test_an_insp_is_read_as_the_jpeg_that_it_is_unless_it_has_been_exported(tmp_path):
+    write_greys(tmp_path, ["a.insp", "b.insp"], format="jpeg")
+    with (tmp_path / "a.insp").open("ab") as file:
+        file.write(bytes(46) + b"8db42d694ccc418790edff439fe026bf")  # as Insta360 ends its files
+    assert greys(lk.load_recording(tmp_path / "a.insp", "strip")) == [0]
+    Image.new("L", (40, 10), 7).save(tmp_path / "b.jpg", quality=100)
+    assert greys(lk.load_recording(tmp_path, "strip")) == [0, 7]
+
+
+def test_a_lone_panorama_with_an_edge_at_its_seam_is_taken_for_one(tmp_path):
+    walls = np.repeat(np.uint8([[40, 200, 90, 180]]), 90, axis=1).repeat(60, axis=0)
+    Image.fromarray(walls).save(tmp_path / "room.png")
+    assert lk.load_recording(tmp_path / "room.png").panoramas[0] == pytest.approx(walls / 255)
+
+
 def test_a_lens_reads_a_palette_image_by_its_colours():
     image = Image.new("P", (80, 40), 0)
     image.putpalette([204, 204, 204])
@@ -105,7 +138,7 @@ def test_an_animation_gives_every_frame_and_its_time(tmp_path, name):
 def test_photographs_are_timed_by_exif_and_a_wrong_order_is_told(tmp_path):
     def photograph(name, second):
         exif = Image.Exif()
-        tags = exif.get_ifd(ExifTags.IFD.Exif)
+        tags = exif[ExifTags.IFD.Exif] = {}
         tags[ExifTags.Base.DateTimeOriginal] = f"1970:01:01 01:00:{second:02}"
         tags[ExifTags.Base.SubsecTimeOriginal] = "25"
         tags[ExifTags.Base.OffsetTimeOriginal] = "+01:00"
@@ -162,6 +195,13 @@ def test_a_leaning_photo_sphere_is_levelled(tmp_path, pitch_deg, roll_deg):
     for lens in None, "equirectangular":
         sky_rows = lk.load_recording(path, lens).panoramas[0].sum(axis=0)
         assert sky_rows == pytest.approx(60, abs=1)
+
+
+def test_a_stated_lean_of_zero_outranks_the_tags(tmp_path):
+    sky = np.repeat(np.uint8([[255], [0]]), 180, axis=0).repeat(720, axis=1)
+    write_sphere(path := tmp_path / "level.jpg", sky, PosePitchDegrees=15, PoseRollDegrees=-10)
+    loaded = lk.load_recording(path, lk.optics.Equirectangular(pitch_deg=0, roll_deg=0))
+    assert loaded.panoramas[0].sum(axis=0) == pytest.approx(60, abs=1)
 
 
 def test_a_cropped_photo_sphere_keeps_its_elevations_and_a_partial_one_is_refused(tmp_path):

@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 from PIL import Image
 
 import labkit as lk
+from labkit.io.files import replacing
 from labkit.progress import reporting_to
 
 
@@ -41,7 +44,7 @@ def test_the_span_and_the_times_are_saved_to_the_last_digit(tmp_path):
     saved = noise(3, 0, (50, -20))
     lk.save_recording(saved, tmp_path)
     marker = json.loads((tmp_path / "labkit.json").read_text())
-    assert marker == {"format": "labkit recording", "version": 2, "elevation_deg": [50, -20]}
+    assert (marker["version"], marker["elevation_deg"]) == (2, [50, -20])
     table = np.genfromtxt(tmp_path / "poses.csv", delimiter=",", names=True)
     assert table["time_s"].tolist() == saved.times_s.tolist()
 
@@ -79,6 +82,59 @@ def test_a_save_replaces_labkits_files_and_no_others(tmp_path):
     assert_holds(tmp_path, noise(2, 1))
     assert len(list(tmp_path.glob("*.png"))) == 2
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def annotate(table):
+    """Add a title, a column of notes and labels for the modules, as in a spreadsheet."""
+    header, *rows = table.read_text().splitlines()
+    rows = [f"{row.replace(',0,', ',lobby,')},note {k}" for k, row in enumerate(rows)]
+    table.write_text("\n".join(["Day 2", f"{header},notes", *rows]))
+    return table.read_text()
+
+
+def test_saving_a_recording_back_leaves_its_notes_and_labels_in_place(tmp_path):
+    lk.save_recording(noise(3, 0, (50, -20)), tmp_path)
+    text = annotate(tmp_path / "poses.csv")
+    lk.save_recording(lk.load_recording(tmp_path), tmp_path)
+    assert (tmp_path / "poses.csv").read_text() == text
+    assert_holds(tmp_path, noise(3, 0))
+
+
+def test_an_edited_recording_is_kept_whole_when_another_replaces_it(tmp_path, capsys):
+    lk.save_recording(noise(3, 0), tmp_path)
+    text = annotate(tmp_path / "poses.csv")
+    lk.save_recording(lk.load_recording(tmp_path)[:2], tmp_path)
+    assert "earlier-1" in capsys.readouterr().out
+    assert (tmp_path / "earlier-1" / "poses.csv").read_text() == text
+    assert_holds(tmp_path / "earlier-1", noise(3, 0))
+    assert_holds(tmp_path, noise(3, 0)[:2])
+    lk.save_recording(noise(1, 1), tmp_path)
+    assert not (tmp_path / "earlier-2").exists()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        "lk.save_model(Memory(), 'out/model.npz')",
+        "lk.export_bob(lk.Recording([[[0.5] * 12] * 4]), 'out')",
+    ],
+)
+def test_the_draft_of_a_killed_save_is_cleared_by_the_next(save):
+    program = f"import labkit as lk\nclass Memory: pass\n{save}"
+    kill = "import os\nos.fsync = lambda _: os._exit(9)\n"
+    assert subprocess.run([sys.executable, "-c", kill + program]).returncode == 9
+    drafts = [path for path in Path("out").iterdir() if path.suffix != ".lock"]
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert [draft.exists() for draft in drafts] == [False]
+
+
+def test_of_two_writes_of_one_file_at_once_one_stands_whole(tmp_path):
+    with replacing(tmp_path / "file") as first:
+        first.write(b"first")
+        with replacing(tmp_path / "file") as second:
+            second.write(b"second")
+    (file,) = tmp_path.iterdir()
+    assert file.read_bytes() in (b"first", b"second")
 
 
 def test_a_save_never_goes_over_the_users_own_images(tmp_path):

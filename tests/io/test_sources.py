@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 from dataclasses import replace
 
@@ -99,7 +100,7 @@ def test_a_databases_heading_convention_is_never_guessed(strips, tmp_path):
     write_database(tmp_path, strips, compass, "camera: {name: mine}")
     with pytest.raises(ValueError, match="heading convention"):
         lk.load_recording(tmp_path)
-    with pytest.raises(ValueError, match="images turn right"):
+    with pytest.raises(ValueError, match="seem to be clockwise"):
         lk.load_recording(tmp_path, heading="anticlockwise")
     loaded = lk.load_recording(tmp_path, heading="compass")
     assert loaded.poses[:, 2].tolist() == HEADINGS
@@ -286,6 +287,14 @@ def test_a_compressed_bag_loads_by_its_folder_or_its_file(strips, tmp_path, name
     (file,) = (tmp_path / name).glob(f"{name}*")
     assert_turns_left(lk.load_recording(tmp_path / name))
     assert_turns_left(lk.load_recording(file))
+
+
+@pytest.mark.parametrize(("name", "mode"), [("db", None), ("mcap", None), ("mcap", "FILE")])
+def test_a_bag_whose_metadata_names_no_storage_loads(strips, tmp_path, name, mode):
+    write_bag(tmp_path / name, strips, False, zstd=mode)
+    metadata = tmp_path / name / "metadata.yaml"
+    metadata.write_text(re.sub(r"(storage_identifier:) \w+", r'\1 ""', metadata.read_text()))
+    assert_turns_left(lk.load_recording(tmp_path / name))
 
 
 def test_a_bayer_bag_of_a_flat_wall_is_flat(tmp_path):

@@ -57,10 +57,32 @@ def test_a_note_of_several_lines_is_one_cell_and_lines_are_still_counted(tmp_pat
         lk.load_track(path)
 
 
-def test_a_total_is_no_point_of_a_track_wherever_its_label_stands(tmp_path):
-    (path := tmp_path / "track.csv").write_text("x,y,note\n1,0,\n2,0,\n3,0,Total\n")
-    with pytest.raises(ValueError, match="line 4: 'Total' is a summary"):
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,y,note\n0,0,grass\n1,0,"\n2,0,"\n3,0,"\n4,0,"\n5,0,sand\n',
+        'note;x;y\ngrass;0;0\n";1;0\n";2;0\nsand;3;0\n',
+        'x,y,soil,sky\n0,0,sand,blue\n1,0,clay,"\n2,0,",grey\n3,0,sand,blue\n',
+        'x,y,note,,\n0,0,grass\n1,0, "\n2,0, "\n3,0,sand\n',
+    ],
+)
+def test_ditto_marks_are_named_and_swallow_no_rows(tmp_path, text):
+    (path := tmp_path / "track.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"line 3: .* ditto mark"):
         lk.load_track(path)
+
+
+@pytest.mark.parametrize("last", ["7,3,Total", "2.33,1,Average:"])
+def test_a_row_that_sums_up_the_others_is_no_point_of_a_track(tmp_path, last):
+    (path := tmp_path / "track.csv").write_text(f"x,y,note\n1,0,\n2,1,\n4,2,\n{last}\n")
+    with pytest.raises(ValueError, match="line 5: this sums up"):
+        lk.load_track(path)
+
+
+def test_a_note_that_says_average_is_only_a_note(folder):
+    assert load(folder, "x,y,light", "0,0,good", "1,0,poor", "2,0,average").placed.all()
+    (path := folder / "track.csv").write_text("cover,x,y\ntotal,0,0\nnone,1,0\naverage,2,0\n")
+    assert lk.load_track(path).tolist() == [[0, 0], [1, 0], [2, 0]]
 
 
 def test_a_workbook_reads_like_a_csv(folder):
@@ -86,7 +108,7 @@ def test_tables_with_tabs_are_read(folder, name, encoding):
     assert lk.load_recording(folder).poses.tolist() == POSES
 
 
-@pytest.mark.parametrize("name", ["poses.ods", "poses.xls", "poses.json", "walk.xlsx", "log.tsv"])
+@pytest.mark.parametrize("name", ["poses.ods", "poses.xls", "poses.json"])
 def test_a_table_that_is_not_read_is_refused_by_name(folder, name):
     (folder / name).write_text("?")
     with pytest.raises(ValueError, match=name):
@@ -99,29 +121,27 @@ def test_a_second_table_is_not_passed_over_silently(folder):
         load(folder, "x,y", "0,0", "1,0", "2,0")
 
 
-@pytest.mark.parametrize(
-    "title",
-    [
-        "Robot X (m)",
-        "Camera heading (deg)",
-        "odomY",
-        "robotyaw",
-        "qz",
-        "θ",
-        "GPS lat",
-        'x (")',
-        "x (мм)",
-    ],
-)
-def test_a_likely_pose_column_is_refused_by_name(folder, title):
+@pytest.mark.parametrize("title", ["x_px", 'x (")', "x (мм)", "Heading (compass)", "yaw"])
+def test_a_pose_column_in_an_unknown_unit_is_refused_by_name(folder, title):
     with pytest.raises(ValueError, match="unclear whether") as refusal:
         load(folder, title, "1", "2", "3")
     assert title in str(refusal.value)
 
 
-def test_unknown_numbers_beside_incomplete_poses_are_named(folder):
-    with pytest.warns(UserWarning, match="Richtung"):
-        load(folder, "x,y,Richtung", "0,0,5", "1,0,5", "2,0,5")
+@pytest.mark.parametrize("title", ["wind_direction", "sun_azimuth", "Richtung", "robotyaw"])
+def test_unknown_numbers_beside_incomplete_poses_are_named_and_passed_over(folder, title):
+    with pytest.warns(UserWarning, match=title):
+        loaded = load(folder, f"x,y,{title}", "0,0,5", "1,0,5", "2,0,5")
+    np.testing.assert_array_equal(loaded.poses[2], [2, 0, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("yaw_deg", "90"), ("Yaw [rad]", "1.5708"), ("heading,yaw_deg", "90,5")],
+)
+def test_a_yaw_that_names_its_unit_is_the_heading_unless_there_is_one(folder, header, cell):
+    loaded = load(folder, f"x,y,{header}", *[f"0,0,{cell}"] * 3)
+    assert loaded.poses[:, 2] == pytest.approx(90, abs=0.01)
 
 
 @pytest.mark.filterwarnings("error")
