@@ -21,16 +21,16 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _has_bar = ContextVar("has_bar", default=False)
 
 
-def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, showing progress once the loop has lasted two seconds."""
+def track(items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterator[T]:
+    """Yield `items`, showing progress after two seconds. `done` more were dealt with earlier."""
     if total is None and isinstance(items, Sized):
-        total = len(items)
+        total = done + len(items)
     listener = _listener.get()
     if listener is None:
-        yield from _with_bar(items, label, total)
+        yield from _with_bar(items, label, total, done)
         return
-    for done, item in enumerate(items):
-        listener(label, done, total)
+    for number, item in enumerate(items, done):
+        listener(label, number, total)
         yield item
 
 
@@ -55,7 +55,7 @@ def reporting_to(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def _with_bar(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+def _with_bar(items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
     """Only the outermost loop gets a bar."""
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter's stderr is red
     is_inner = _has_bar.get()
@@ -63,7 +63,7 @@ def _with_bar(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
     _has_bar.set(True)
     try:
         yield from tqdm(
-            items, desc=label, total=total, delay=_BAR_AFTER_S, leave=False, file=stream, **quiet
+            items, label, total, initial=done, delay=_BAR_AFTER_S, leave=False, file=stream, **quiet
         )
     finally:
         _has_bar.set(is_inner)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import labkit as lk
+from labkit.devices.device import stop_pressed
 
 os.environ["LABKIT_OFFLINE"] = "1"
 os.environ["MPLBACKEND"] = "agg"
@@ -20,6 +21,11 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
+@pytest.fixture(autouse=True)
+def _with_stop_lifted():
+    stop_pressed.clear()
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from datetime import datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,10 @@ from labkit.progress import track
 from labkit.protocols import HasIdentity, Rig, Travels, bounds_of, elevation_of, travel
 from labkit.recording import Recording
 
-_SIMULATED_VIEW_S = (
-    1.0  # a simulation has its own clock, so that it gives the same result each time
-)
+_SIMULATED_VIEW_S = 1.0  # a simulation has its own clock, so that its results repeat
+# The default folders of the captures that this program has begun and not finished.
+# Each is kept with its rig, so that no other rig comes to have the same id.
+_unfinished: dict[object, tuple[Path, Rig]] = {}
 
 
 def capture_route(
@@ -63,8 +64,9 @@ def capture_route(
         How far along the route a corridor's views aim. By default it is twice `corridor_m`.
     folder : str or Path, optional
         Where to write each view as it comes. A real device always gets one: by default, a new one
-        in data/. The same call, with the same rig and lens, resumes an unfinished capture. A
-        finished one is taken afresh, and the old views are kept in a subfolder.
+        in data/, which holds until that capture is finished or the rig is opened anew. The same
+        call, with the same rig and lens, resumes an unfinished capture. A finished one is taken
+        afresh, and the old views are kept in a subfolder.
 
     Returns
     -------
@@ -157,15 +159,18 @@ def _capture(
     plan = Recording(np.zeros((len(poses), 1, 1)), poses, modules, elevation_of(rig))
     if not isinstance(rig, SimulatedRig):
         _check_reachable(rig, targets)
-    if folder is None and isinstance(rig, Travels):
-        folder = Path("data") / datetime.now().strftime("capture-%Y%m%d-%H%M%S-%f")
-        print(f'Saving views as they come. To resume, pass folder="{folder.as_posix()}".')
-    if folder is None:
+    if folder is None and not isinstance(rig, Travels):
         return _take_views(rig, targets, plan, None)
+    job = id(rig), repr(_identity(rig)), poses.tobytes()
+    if folder is None:
+        new = Path("data") / datetime.now().strftime("capture-%Y%m%d-%H%M%S-%f")
+        folder, _ = _unfinished.setdefault(job, (new, rig))
+        print(f'Saving views as they come. To resume later, pass folder="{folder.as_posix()}".')
     with claiming(as_path(folder)):
         saved = CaptureFolder(as_path(folder), plan, _identity(rig))
         recording = _take_views(rig, targets, plan, saved)
         saved.finish(recording)
+    _unfinished.pop(job, None)
     return recording
 
 
@@ -174,7 +179,8 @@ def _take_views(
 ) -> Recording:
     simulated = isinstance(rig, SimulatedRig | GridRig)
     times_s = np.empty(len(targets))
-    for k, pose in enumerate(track(targets, "Capturing")):
+    done = saved.taken() if saved else 0
+    for k, pose in enumerate(chain(targets[:done], track(targets[done:], "Capturing", done=done))):
         earlier = saved.read(k) if saved else None
         if earlier:
             view, times_s[k] = earlier

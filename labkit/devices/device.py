@@ -26,9 +26,12 @@ from labkit.panorama import Image
 _SILENCE_TO_START_S = 1.0
 _SILENCE_TO_HALT_S = 3.0
 _WAIT_FOR_BUTTON_S = 60.0
-_UNHEARD = "the page with its Stop button does not answer. Reload it, and start the job again"
+_UNHEARD = "the page with its Stop button does not answer. Run the panel's cell again"
 _POLL_S = 0.02
 _DIGEST_LENGTH = 10
+
+# A Stop button sets this for every rig, even for one that a waiting cell has yet to open.
+stop_pressed = threading.Event()
 
 
 class StoppedError(DeviceError):
@@ -80,8 +83,8 @@ class Device(ABC):
 
     @property
     def stopped(self) -> bool:
-        """Whether `stop` has been called, and `resume` has not been called since."""
-        return self._stopped.is_set()
+        """Whether `stop` has been called or any Stop button pressed, with no `resume` since."""
+        return self._stopped.is_set() or stop_pressed.is_set()
 
     def move_to(self, pose: Pose) -> None:
         """Go straight to a pose, and return once the rig stands still there.
@@ -124,7 +127,8 @@ class Device(ABC):
         self._stopped.set()
 
     def resume(self) -> None:
-        """Allow moves again after `stop`. This moves nothing by itself."""
+        """Allow moves again after `stop`, or a Stop button. This moves nothing by itself."""
+        stop_pressed.clear()
         self._stopped.clear()
 
     def home(self) -> None:  # noqa: B027 - most rigs need no homing
@@ -237,15 +241,16 @@ class Device(ABC):
 
     def _await_button(self) -> None:
         for _ in within(_WAIT_FOR_BUTTON_S, f"The rig did not move, because {_UNHEARD}"):
-            if self._silence_s() <= _SILENCE_TO_START_S or self._stopped.wait(_POLL_S):
+            if self._silence_s() <= _SILENCE_TO_START_S or self.stopped:
                 return
+            time.sleep(_POLL_S)
 
     def _silence_s(self) -> float:
         return max((silent_s() for silent_s in list(self._buttons)), default=0.0)
 
     def _raise_if_stopped(self) -> None:
         if self.stopped:
-            raise StoppedError("The rig was stopped. Call resume() to let it move again.")
+            raise StoppedError("The rig was stopped. Press a job's button, or call resume().")
         if self._silence_s() > _SILENCE_TO_HALT_S:
             self.stop()
             raise DeviceError(f"The rig was stopped, because {_UNHEARD}.")

@@ -16,6 +16,7 @@ from labkit.geometry import Floats
 _REPORT, _HOLD, _RESET = b"?", b"!", b"\x18"
 _BANNER = re.compile(r"Grbl(HAL)? 1\.1")
 _BOOT_S = 2.5  # GRBL's own sample sender allows an Arduino 2 s
+_DEAF_S = 1.0  # twice as long as GRBL hears nothing after a limit alarm
 _READ_S = 0.02  # Stop is looked for between reads
 _REPORT_EVERY_S = 0.2  # GRBL asks for no more than five a second
 _REPORTS_PER_OFFSET = 32  # the work offset comes with at least every 30th report
@@ -152,10 +153,13 @@ class Grbl:
         return False
 
     def _reset(self) -> None:
-        self._write(_RESET)
+        """For half a second after a limit alarm GRBL drops a reset, so a second one may be due."""
         self._offset_mm = None
-        if not self._await_start(self.timeout_s):
-            raise DeviceError("No GRBL 1.1 answers. Check the port, the baud rate and the power.")
+        for wait_s in _DEAF_S, self.timeout_s:
+            self._write(_RESET)
+            if self._await_start(wait_s):
+                return
+        raise DeviceError("No GRBL 1.1 answers. Check the port, the baud rate and the power.")
 
     def _await_start(self, timeout_s: float) -> bool:
         """Pass over the banner and all that follows it, up to a first report."""

@@ -59,6 +59,8 @@ class HandCarried(Device):
     ----------
     say, show : callable
         They are given each instruction and each panorama. A `RigPanel` sets both.
+    reviewing : bool
+        Whether a picture is on show that can still be retaken.
     """
 
     lens: Lens
@@ -69,6 +71,7 @@ class HandCarried(Device):
         self.say: Callable[[str], object] = print
         self.show: Callable[[Image], object] = lambda panorama: None
         self._there, self._again = threading.Event(), threading.Event()
+        self.reviewing, self._asking = False, ""
         self._unseen: Pose | None = None  # where the person stands, until its picture is kept
 
     def confirm(self) -> None:
@@ -77,7 +80,10 @@ class HandCarried(Device):
 
     def retake(self) -> None:
         """Reject the picture on show, so that the same place is asked for again."""
-        self._again.set()
+        if self.reviewing:
+            self._again.set()
+        else:
+            self.say(f"There is no picture to retake: the last one is settled. {self._asking}")
 
     def frame(self) -> np.ndarray:
         """Return a new raw frame, (height, width) in 8-bit grey, such as calibration needs."""
@@ -87,10 +93,8 @@ class HandCarried(Device):
         """Return a new panorama. After a move, the person first has the chance to retake it."""
         pose, self._unseen = self._unseen, None
         while True:
-            self._again.clear()
             panorama = self.camera.grab()
-            self.show(panorama)
-            if pose is None or not self._wants_retake():
+            if pose is None or not self._wants_retake(panorama):
                 return panorama
             self.move_to(pose)
             self._unseen = None
@@ -103,28 +107,34 @@ class HandCarried(Device):
 
     def _move(self, pose: Pose) -> None:
         self._there.clear()
-        self.say(
+        self._asking = (
             f"Stand at x = {pose.x_m:.2f} m, y = {pose.y_m:.2f} m, facing "
             f"{abs(pose.heading_deg):.0f}° {'left' if pose.heading_deg >= 0 else 'right'} of +x."
         )
+        self.say(self._asking)
         for _ in self._waiting(self.settings.timeout_s, "Nobody pressed the button"):
             if self._there.wait(_POLL_S):
                 break
         self.say("Hold still…")
-        self._unseen = pose
+        self._unseen, self._asking = pose, ""
 
-    def _wants_retake(self) -> bool:
+    def _wants_retake(self, panorama: Image) -> bool:
         """Pause on the picture. A second press of "I am there" falls here, and is ignored."""
-        self.say("Taken. Press Retake if the picture is spoilt.")
-        deadline = time.monotonic() + self.settings.review_s
-        while time.monotonic() < deadline and not self._again.wait(_POLL_S):
-            self._raise_if_stopped()
-        if not self._again.is_set():
-            self.say("Kept.")
+        self._again.clear()
+        self.reviewing, deadline = True, time.monotonic() + self.settings.review_s
+        with self._moving():  # so that Stop says what has become of the picture
+            self.show(panorama)
+            self.say("Taken. Press Retake if the picture is spoilt.")
+            while time.monotonic() < deadline and not self._again.wait(_POLL_S):
+                self._raise_if_stopped()
+        self.reviewing = False
+        self.say("Discarded." if self._again.is_set() else "Kept.")
         return self._again.is_set()
 
     def _halt(self) -> None:
-        self.say("Stopped.")
+        words = "Stopped. That picture is discarded." if self.reviewing else "Stopped."
+        self.reviewing, self._asking = False, ""
+        self.say(words)
 
     def _disconnect(self) -> None:
         self.camera.close()

@@ -49,6 +49,10 @@ class CaptureFolder:
         else:
             self._names = unused_names(folder, len(plan))
 
+    def taken(self) -> int:
+        """How many views were taken before the interruption."""
+        return sum((self._folder / name).exists() for name in self._names)
+
     def read(self, view: int) -> tuple[Image, float] | None:
         """A view that was taken before the interruption, and its time; or None."""
         path = self._folder / self._names[view]

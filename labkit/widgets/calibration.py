@@ -57,7 +57,13 @@ def calibration_panel(
 
     compute = partial(calibrate, frame=image, elevation_deg=ring.elevation_deg)
     canvas = Canvas([["raw"], ["strip"]], _HEIGHT_PX, height_ratios=[2, 1])
-    panel = Panel(compute, partial(_draw, image, advice), canvas, _controls(ring))
+    saved: MirrorRing | None = None
+
+    def draw(canvas: Canvas, result: Any, _: Mapping[str, Any]) -> str:
+        news = f" Saved the [lens] table of {profile}." if result[0] == saved else ""
+        return _draw(image, advice, canvas, result) + news
+
+    panel = Panel(compute, draw, canvas, _controls(ring))
 
     def clicked(name: str, x_px: float, y_px: float) -> None:
         left, up = panel.settings["x_px"] - x_px, panel.settings["y_px"] - y_px
@@ -65,9 +71,12 @@ def calibration_panel(
             panel.set(forward_deg=round(np.degrees(np.arctan2(left, up))))
 
     def save() -> str:
+        nonlocal saved
         lens, _ = compute(**panel.settings)
         save_lens(lens, profile)
-        return f"Saved the [lens] table of {profile}."
+        saved = lens
+        panel.renew()
+        return ""
 
     panel.on_pointer(clicked)
     panel.add_tools(button("Save profile", lambda: panel.refresh(save)))
@@ -101,7 +110,7 @@ def _controls(ring: MirrorRing) -> dict[str, Any]:
     }
 
 
-def _draw(image: Image, advice: str, canvas: Canvas, result: Any, _: Mapping[str, Any]) -> str:
+def _draw(image: Image, advice: str, canvas: Canvas, result: Any) -> str:
     lens, strip = result
     height, width = image.shape
 

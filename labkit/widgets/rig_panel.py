@@ -18,7 +18,7 @@ from labkit.errors import DeviceError, check_choice
 from labkit.panorama import Image
 from labkit.progress import reporting_to
 from labkit.widgets.canvas import png
-from labkit.widgets.controls import alert, button, close_all, close_with_cell, row
+from labkit.widgets.controls import alert, close_all, close_with_cell, row
 from labkit.widgets.stop_line import StopLine
 
 _POLL_S = 0.05  # on Windows, an interrupt cannot break into a longer wait
@@ -28,7 +28,8 @@ class RigPanel:
     """A button for each job, and Stop.
 
     Jobs run on a thread, one at a time. Stop is heard even while a cell runs. Interrupting the
-    kernel also stops a job, and so does reloading or closing the page.
+    kernel also stops a job, and so does reloading or closing the page. After any of these no rig
+    moves, until a person presses a job's button or calls `resume()`.
 
     Parameters
     ----------
@@ -52,20 +53,18 @@ class RigPanel:
         self._idle = threading.Event()
         self._idle.set()
         self._stop_line = StopLine(rig)
-        self._starts = [button(name, partial(self._press, name)) for name in jobs]
+        self._starts = [
+            self._stop_line.job_button(name, partial(self._press, name)) for name in jobs
+        ]
         self.status, self._instruction = w.HTML("Ready."), w.HTML()
         self._picture = w.Image(format="png", layout={"display": "none", "max_width": "720px"})
         prompts = self._prompts(rig) if isinstance(rig, HandCarried) else []
         buttons = row([*self._starts, *prompts, self._stop_line.button])
-        parts = buttons, self._instruction, self.status, self._picture, self._stop_line.page_end
-        self.widget = w.VBox(parts)
+        self.widget = w.VBox([buttons, self._instruction, self.status, self._picture])
         close_with_cell(self)
 
     def start(self, name: str) -> RigPanel:
-        """Start a job, as its button does.
-
-        This lifts an earlier Stop, but not one that was pressed while this cell was running or
-        waiting to run.
+        """Start a job. Unlike its button, this does not lift a Stop: call the rig's `resume` first.
 
         Parameters
         ----------
@@ -81,9 +80,6 @@ class RigPanel:
         if not self._idle.is_set():
             raise DeviceError(f"{name} cannot start while another job runs. Wait, or press Stop.")
         self._idle.clear()
-        self.rig.resume()
-        if self._stop_line.is_held:
-            self.rig.stop()
         threading.Thread(target=self._work, args=(name,), daemon=True).start()
         return self
 
@@ -115,10 +111,10 @@ class RigPanel:
 
         def say(text: str) -> None:
             self._instruction.value = f"<h3>{escape(text)}</h3>"
+            self._picture.layout.display = "block" if rig.reviewing else "none"
 
         def show(panorama: Image) -> None:
             self._picture.value = png(PIL.Image.fromarray((255 * panorama).astype(np.uint8)))
-            self._picture.layout.display = "block"
 
         rig.say, rig.show = say, show
         return [

@@ -8,7 +8,7 @@ const STYLE = `
   cursor: pointer;`;
 
 function initialize({ model }) {
-  const page = String(Math.random()); // a reloaded page is another page
+  const page = String(performance.timeOrigin); // a reloaded page is another page
   const button = document.createElement("button");
   let hiding;
 

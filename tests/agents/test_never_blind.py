@@ -1,4 +1,4 @@
-"""An agent moves only while its view shows its moves, and arrives only where it sees that it has."""
+"""An agent moves only while its view shows its moves, and arrives only where it sees its goal."""
 
 import math
 from dataclasses import replace

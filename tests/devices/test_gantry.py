@@ -107,8 +107,8 @@ def test_a_kernel_interrupt_halts(machine, rig, meanwhile, until):
 
 def test_an_alarm_in_mid_move_needs_homing_again(machine, rig, moving):
     machine.board.alarm(1)
-    with pytest.raises(OSError, match="ALARM:1: a limit switch"):
-        moving.result()
+    with pytest.raises(OSError, match=r"^GRBL says ALARM:1: a limit switch was hit"):
+        moving.result()  # though the board drops the first reset
     with pytest.raises(OSError, match=r"home\(\)"):
         rig.move_to(START)
     machine.board.speedup = 20

@@ -1,5 +1,6 @@
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +68,57 @@ def test_a_retake_replaces_the_picture(machine, carried, until):
     kept = panel.results["Go"].panoramas[0]
     assert kept.mean() == pytest.approx(shown[0].mean() / 2, abs=0.01)
     assert bytes(panel.widget.children[3].value).startswith(b"\x89PNG")
+
+
+def test_stop_during_the_review_says_that_the_picture_is_discarded(carried, until):
+    panel, said = capture_by_hand(carried, [(0.35, 1)])
+    carried.show = lambda _: press(panel, "Stop")
+    panel.start("Go")
+    until(lambda: said)
+    press(panel, "I am there")
+    with pytest.raises(OSError, match="was stopped"):
+        panel.wait()
+    assert said[-1] == "Stopped. That picture is discarded."
+    assert panel.widget.children[3].layout.display == "none"
+
+
+def test_a_stopped_capture_goes_on_where_it_was_and_counts_from_there(carried, until):
+    panel, said = capture_by_hand(carried, [(0.35, y_m) for y_m in (1, 1.2, 1.4)])
+    press(panel, "Go")
+    for asked in "y = 1.00", "y = 1.20":
+        until(lambda asked=asked: said and asked in said[-1])
+        press(panel, "I am there")
+    until(lambda: "y = 1.40" in said[-1])
+    press(panel, "Stop")
+    with pytest.raises(OSError, match="was stopped"):
+        panel.wait()
+
+    press(panel, "Go")
+    until(lambda: "Stand at" in said[-1])
+    assert ("y = 1.40" in said[-1], panel.status.value) == (True, "Capturing: 2 of 3")
+    press(panel, "Retake")
+    assert said[-1].startswith("There is no picture to retake")
+    assert "y = 1.40" in said[-1]
+    press(panel, "I am there")
+    panel.wait()
+    assert len(panel.results["Go"]) == 3
+    assert len(list(Path("data").iterdir())) == 1
+
+
+@pytest.mark.parametrize("lift", [lambda panel: press(panel, "Home"), lambda p: p.rig.resume()])
+def test_after_stop_no_rig_moves_until_a_person_says_so(machine, lift):
+    with lk.open_rig(machine.profile) as first:
+        press(lk.widgets.RigPanel(first, {}), "Stop")
+    with lk.open_rig(machine.profile) as rig:  # as when Run All reaches the rig's cell
+        panel = lk.widgets.RigPanel(rig, {"Home": rig.home})
+        for move in rig.home, lambda: panel.start("Home").wait():
+            with pytest.raises(OSError, match="was stopped"):
+                move()
+        assert "$H" not in machine.board.received
+        lift(panel)
+        panel._await_idle()
+        panel.start("Home").wait()
+        assert rig.homed
 
 
 def test_a_person_who_never_comes_is_not_waited_for(machine):

@@ -177,6 +177,7 @@ def test_a_moving_gantry_halts_however_the_user_asks_or_leaves(lab, until):
     lab.page.get_by_text("These controls need a running notebook").wait_for()
     lab.await_kernel()
     lab.ask("globals().update(old_rig=rig, old_board=machine.board)")
+    lab.ask("rig.resume()")
     select_cell(lab, 0)
     lab.command("notebook:run-cell")
     assert "closed" in lab.ask("old_rig.move_to(lk.Pose(1, 1))")
@@ -187,4 +188,49 @@ def test_a_moving_gantry_halts_however_the_user_asks_or_leaves(lab, until):
     lab.ask("setattr(device, '_SILENCE_TO_HALT_S', 1.5)")
     lab.page.evaluate("() => { const end = Date.now() + 4000; while (Date.now() < end); }")
     halts("does not answer")
+    lab.end_kernel()
+
+
+@pytest.mark.parametrize(
+    "wait", ["time.sleep(0.2)", "await __import__('asyncio').sleep(0.2)"], ids=["sleep", "await"]
+)
+def test_after_stop_the_cells_that_were_waiting_move_nothing(lab, until, wait):
+    waiting = SLEEP.replace("time.sleep(0.2)", wait)
+    opening = SLOW_GANTRY.replace("rig.home()", "")
+    starting = "lk.widgets.RigPanel(rig, dict(Home=rig.home)).start('Home').wait()"
+    open_notebook(lab, f"queue-{len(wait)}.ipynb", [SLOW_GANTRY, waiting, opening, starting])
+    lab.command("notebook:run-cell")
+    press(lab, "Creep")
+    for cell in 1, 2, 3:
+        select_cell(lab, cell)
+        begin(lab, "notebook:run-cell")
+    until((lab.folder / "asleep").exists)
+    lab.page.get_by_role("button", name="Stop the rig").click()
+    until(lambda: "was stopped" in (lab.folder / "state.json").read_text())
+    (lab.folder / "asleep").unlink()
+
+    lab.page.get_by_text("Traceback").wait_for()
+    assert lab.ask("'$H' in machine.board.received, rig.stopped") == "(False, True)"
+    lab.end_kernel()
+
+
+def test_a_rig_moves_though_the_page_paused_as_its_panel_appeared(lab, until):
+    open_notebook(lab, "paused.ipynb", [SLOW_GANTRY])
+    # anywidget makes a blob of a widget's script just before it loads it.
+    lab.page.evaluate(
+        """() => {
+            const make = URL.createObjectURL;
+            URL.createObjectURL = (blob) => {
+                URL.createObjectURL = make;
+                window.paused = true;
+                const end = Date.now() + 2500;
+                while (Date.now() < end);
+                return make(blob);
+            };
+        }"""
+    )
+    lab.command("notebook:run-cell")
+    lab.page.wait_for_function("window.paused")
+    press(lab, "Creep")
+    until(lambda: json.loads((lab.folder / "state.json").read_text()) == ["Run", "None"], 40)
     lab.end_kernel()

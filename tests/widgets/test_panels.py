@@ -23,6 +23,9 @@ def test_calibration_sets_forward_by_a_click_and_saves_a_profile(view):
     press(click(panel, "raw", 80, 120), "Save profile")
     unwrapped = lk.panorama.resize(load_lens("my-rig.toml").unwrap(ring.wrap(view)), view.shape)
     assert np.abs(unwrapped - view).mean() < 0.05
+    assert "Saved" in panel.status.value
+    panel.set(inner_px=45)
+    assert "Saved" not in panel.wait().status.value
 
 
 def test_students_functions_drive_the_panels(arena, view, walk, hallway):

@@ -12,6 +12,7 @@ from labkit.devices.stand_ins.serial_line import SerialLine
 from labkit.geometry import Floats
 
 _BOOT_S = 0.2
+_DROPS_RESETS_S = 0.5  # for so long after a limit alarm
 _LONGEST_LINE = 79
 _REPORTS_PER_OFFSET = 10
 _MM_PER_INCH = 25.4
@@ -68,6 +69,7 @@ class GrblBoard:
         self._homing: deque[tuple[Floats, float]] = deque()  # each leg's target and rate
         self._feed: float | None = None
         self._partial, self._reports, self._deaf = b"", 0, False
+        self._alarm_s = -np.inf
         self._lock, self._running = threading.RLock(), True
         self._cable = SerialLine()
         self.url = self._cable.url
@@ -84,10 +86,10 @@ class GrblBoard:
         self.carriage.position_mm = position_mm
 
     def alarm(self, code: int = 1) -> None:
-        """Raise a limit alarm, after which only a reset is heard."""
+        """Raise a limit alarm, after which only a reset is heard, and that not at once."""
         with self._lock:
             self.carriage.cut()
-            self.state, self._deaf = "Alarm", True
+            self.state, self._deaf, self._alarm_s = "Alarm", True, time.monotonic()
             self._say(f"ALARM:{code}", "[MSG:Reset to continue]")
 
     def unplug(self) -> None:
@@ -117,7 +119,7 @@ class GrblBoard:
             last_s = now_s
 
     def _hear(self, byte: bytes) -> None:
-        if byte == b"\x18":
+        if byte == b"\x18" and time.monotonic() > self._alarm_s + _DROPS_RESETS_S:
             self._reset()
         elif self._deaf or (self.state == "Home" and byte in b"?!"):
             return
