@@ -60,6 +60,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        if not (isinstance(error, ModuleNotFoundError) and module.startswith(error.name or "")):
+            raise MissingError(f"{module} is installed, but does not load: {error}") from error
         raise MissingError(
             f'This needs the "{extra}" extra. In labkit\'s source folder, run '
             f'`python start.py --with {extra}` or `pip install ".[{extra}]"`.'

@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import sys
+import sysconfig
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -110,6 +111,10 @@ def _lab(args: Arguments) -> None:
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", "3000000")
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", "8000000")
+    # JupyterLab's terminals should find this Python. A shell's own start-up may rewrite PATH, so an
+    # exported script also looks at LABKIT_PYTHON.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    os.environ["LABKIT_PYTHON"] = sys.executable
     first = course.notebooks()[0].name
     where = [
         f"--ServerApp.root_dir={folder.resolve()}",

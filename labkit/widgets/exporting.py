@@ -28,8 +28,16 @@ _pickling = threading.Lock()  # cloudpickle has one register of modules for all 
 _SCRIPT = '''"""Repeat a panel's result, print it, and draw it in repeated.png: python repeat.py"""
 
 import gzip
+import os
 import pickle
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
+
+# In JupyterLab's terminal, `python` may be another one than the lab's, which has labkit.
+if not find_spec("labkit") and "LABKIT_PYTHON" in os.environ:
+    sys.exit(subprocess.call([os.environ.pop("LABKIT_PYTHON"), *sys.argv]))
 
 import labkit as lk
 {imports}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -8,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from jupyterlab.labapp import LabApp
 from PIL import Image
 
 import labkit as lk
 from labkit import widgets
+from labkit.app.cli import main
 from labkit.errors import InputError
 from labkit.widgets import exporting
 from tests.widgets.acting import click, pixels, press, tool
@@ -31,6 +34,17 @@ class Mine:
         gaps = ((self.eye.views(panorama, offsets_deg)[:, None] - self.views) ** 2).mean((2, 3))
         return sharpen(gaps.min() / gaps.min(axis=1).clip(1e-9) + 1e-3)
 """
+
+
+def test_the_script_runs_in_the_labs_terminal_whichever_python_that_has(arena, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ | {"PYTHONPATH": ""})
+    monkeypatch.setattr(LabApp, "launch_instance", lambda options: None)
+    main(["lab"])  # a terminal gets the environment that this leaves
+    assert shutil.which("labkit", path=os.environ["PATH"].split(os.pathsep)[0])
+    press(widgets.following_workbench(arena, method="perfect-memory"), "Export")
+    without_labkit = [sys.executable, "-S", "repeat.py"]
+    subprocess.run(without_labkit, cwd="exports/001", env=os.environ, check=True)
+    assert Path("exports/001/repeated.png").exists()
 
 
 def assert_repeats_alone(panel, tmp_path):
