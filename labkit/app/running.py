@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from traitlets.config import Config
 
 from labkit.app import course
+from labkit.app.exercises.sources import SOURCE_CLASS
 from labkit.app.saved_panels import WIDGET
 from labkit.app.solutions import regions, solved, unsolved
 from labkit.errors import InputError, check_count
@@ -24,7 +26,6 @@ from labkit.progress import track
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-KERNEL = "python3"  # the one that comes with labkit's environment, whatever a notebook asks for
 STARTUP_S = 300  # a kernel starts in a second or two, but a crowded server can be far slower
 _CELL_LIMIT_S = 1800  # only so that an endless cell cannot hold a build up for ever
 
@@ -59,9 +60,24 @@ def kernel_environment() -> dict[str, str]:
     """One thread for each kernel, figures as pictures, and no progress bars."""
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
     environment |= {"MPLBACKEND": "module://matplotlib_inline.backend_inline", "TQDM_DISABLE": "1"}
+    environment.pop("PYTHONOPTIMIZE", None)  # it would switch off every test's assert
     if environment.get("LABKIT_DATA"):  # the kernel works in another folder
         environment["LABKIT_DATA"] = str(as_path(environment["LABKIT_DATA"]).resolve())
     return environment
+
+
+def execute(client: NotebookClient, folder: Path) -> None:
+    """Run a client's notebook in a scratch folder, with the Python that is running labkit."""
+    client.startup_timeout = STARTUP_S
+    client.store_widget_state = client.record_timing = False
+    # With no folder of kernels to search, the name can only mean this Python.
+    client.kernel_name = NATIVE_KERNEL_NAME
+    client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+    # The user's own IPython profile, with whatever it runs at the start, is left out.
+    environment = kernel_environment() | {"IPYTHONDIR": str(folder / ".ipython")}
+    # A cell's own output comes back in the notebook. Only the kernel's log is dropped.
+    log = subprocess.DEVNULL
+    client.execute(cwd=str(folder), env=environment, stdout=log, stderr=log)
 
 
 def with_figures(path: Path, solutions: bool, own_course: Path | None = None) -> Any:
@@ -72,6 +88,8 @@ def with_figures(path: Path, solutions: bool, own_course: Path | None = None) ->
     _run(notebook, path, own_course)
     for original, cell in zip(source.cells, notebook.cells, strict=True):
         outputs = [output for output in cell.get("outputs", []) if _keep_for_print(output)]
+        if not solutions:
+            outputs = [output for output in outputs if SOURCE_CLASS not in str(output)]
         if not solutions and any(region.kind for region in regions(original.source)):
             cell.source = unsolved(original)
             outputs = [output for output in outputs if "image/png" in output.get("data", {})]
@@ -82,22 +100,13 @@ def with_figures(path: Path, solutions: bool, own_course: Path | None = None) ->
 
 
 def _run(notebook: Any, path: Path, own_course: Path | None) -> None:
-    """A lesson may build on earlier ones, so it runs in a solved copy of the whole course."""
+    """A lesson may read the files beside it, so it runs in a solved copy of the whole course."""
     with scratch_folder(course.contents(own_course, solutions=True)) as (folder, config):
-        here = folder / path.parent.relative_to(course.folder_of(own_course))
         client = NotebookClient(
-            notebook,
-            config=config,
-            kernel_name=KERNEL,
-            startup_timeout=STARTUP_S,
-            timeout=_CELL_LIMIT_S,
-            store_widget_state=False,
-            record_timing=False,
-            coalesce_streams=True,
+            notebook, config=config, timeout=_CELL_LIMIT_S, coalesce_streams=True
         )
         try:
-            # A cell's own output comes back in the notebook. Only the kernel's log is dropped.
-            client.execute(cwd=str(here), env=kernel_environment(), stderr=subprocess.DEVNULL)
+            execute(client, folder / path.parent.relative_to(course.folder_of(own_course)))
         except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
             raise InputError(f"{path} does not run to its end. {error}") from None
 

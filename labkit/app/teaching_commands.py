@@ -2,6 +2,7 @@
 
 import argparse
 import secrets
+import sys
 from collections.abc import Callable
 
 from labkit.app import course
@@ -38,8 +39,8 @@ def add_commands(add: AddCommand) -> None:
 def _init(args: Arguments) -> None:
     """Copy the notebooks into a folder, never over a changed file."""
     for path in course.init(args.folder, args.solutions, course=args.course, source=args.source):
-        print(f"Kept {path}, which differs. Delete it to get a fresh copy.")
-    print(f"The notebooks are in {args.folder}.")
+        _say(f"Kept {path}, which differs. Delete it to get a fresh copy.")
+    _say(f"The notebooks are in {args.folder}.")
 
 
 def _handouts(args: Arguments) -> None:
@@ -47,7 +48,7 @@ def _handouts(args: Arguments) -> None:
     from labkit.app.handouts import make_handouts
 
     pages = make_handouts(args.folder, args.notebooks, args.solutions, args.course, args.workers)
-    print(*pages, sep="\n")
+    _say("\n".join(map(str, pages)))
 
 
 def _mark(args: Arguments) -> None:
@@ -61,10 +62,10 @@ def _mark(args: Arguments) -> None:
     seed = 1 + secrets.randbelow(_SEEDS) if args.seed is None else args.seed
     print(f"Marking runs the students' code on this computer. Its cases are --seed {seed}.")
     table = mark_all(args.folder, args.course, args.seconds, seed, args.workers)
-    print(table[["student", "lesson", "score", "out_of", "status"]].to_string(index=False))
     out = unused_name(args.out)
     save_table(table, out)
-    print(f"Each exercise's mark, and what went wrong, is in {out}.")
+    _say(table[["student", "lesson", "score", "out_of", "status"]].to_string(index=False))
+    _say(f"Each exercise's mark, and what went wrong, is in {out}.")
 
 
 def _site(args: Arguments) -> None:
@@ -72,4 +73,10 @@ def _site(args: Arguments) -> None:
     from labkit.app.site import build_site
 
     page = build_site(args.folder, args.solutions, args.course, args.workers, args.strict)
-    print(f"Open {page} in a browser.")
+    _say(f"Open {page} in a browser.")
+
+
+def _say(text: str) -> None:
+    """Print names of people or files, with "?" for any letter that the terminal does not have."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))

@@ -4,6 +4,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_notebook
 
 from labkit.app import course, running
 from labkit.app.cli import main
@@ -17,6 +18,15 @@ def test_a_handout_has_the_figures_and_no_solution_or_widget(own_course):
     for unwanted in "width * height", "== 51", "Square!", "is right", "Button(description='Go'":
         assert unwanted not in page.get_text()
     assert "widget-view" not in str(page)
+
+
+@pytest.mark.parametrize("solutions", [False, True])
+def test_labkits_source_is_printed_only_with_the_solutions(own_course, solutions):
+    (path,) = course.notebooks(own_course)
+    fold = 'import labkit as lk\nlk.exercises.source("route.paper.boosting_round")'
+    nbformat.write(new_notebook(cells=[new_code_cell(fold)]), path)
+    printed = nbformat.writes(running.with_figures(path, solutions, own_course))
+    assert ("def boosting_round" in printed) == solutions
 
 
 def test_a_notebook_that_fails_is_named_with_its_error(own_course):

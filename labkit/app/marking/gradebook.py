@@ -10,13 +10,16 @@ import pandas as pd
 from labkit.app import course
 from labkit.app.marking.hand_in import Marks, mark
 from labkit.app.marking.scheme import lessons
+from labkit.app.marking.students import owners, short_names
 from labkit.app.running import in_parallel
 from labkit.errors import FileError, check_count, import_extra
 from labkit.io.files import replacing
 
 COLUMNS = ["student", "file", "lesson", "score", "out_of", "status"]
 _FORMULA_START = re.compile(r'(^|;)(?=[ "]*[=+\-@])')
-_SYSTEM_FILES = {"__macosx", "desktop.ini", "thumbs.db"}
+_HIDDEN = re.compile(r"(^|/)(\.|__macosx\b|desktop\.ini$|thumbs\.db$)", re.IGNORECASE)
+_NOTEBOOKS = "*.[iI][pP][yY][nN][bB]"
+_NO_NOTEBOOK = Marks("no notebook", notes=["Only .ipynb files are marked. Unpack any archive."])
 _LONGEST_CELL = 2000  # characters; a spreadsheet holds 32,767, and a reader far fewer
 _DAY_S = 86_400
 
@@ -28,20 +31,20 @@ def mark_all(
     import_extra("nbgrader.preprocessors", "marking")
     check_count("seconds", seconds, 1, _DAY_S)
     check_count("seed", seed, 0)
-    hand_ins = _hand_ins(folder)
+    if not folder.is_dir() or not _visible(folder, "*"):
+        raise FileError(f"{folder} holds no hand-ins. Name the folder that holds them.")
     scheme, profiles = lessons(own_course, seed), course.rig_profiles(own_course)
 
-    def mark_one(path: Path) -> Marks:
-        if path.is_dir() or path.suffix.lower() != ".ipynb":
-            return Marks("no notebook", notes=["Only .ipynb files are marked. Unpack any archive."])
-        theirs = {} if path.parent == folder else _code_in(path.parent)
-        return mark(path, scheme, profiles | theirs, seconds)
+    def mark_one(file: Path) -> Marks:
+        theirs = _code_in(folder / file.parent) if file.parent.name else {}
+        return mark(folder / file, scheme, profiles | theirs, seconds)
 
-    all_marks = in_parallel(mark_one, hand_ins, workers, "Marking")
+    notebooks = _visible(folder, _NOTEBOOKS) + _visible(folder, f"*/**/{_NOTEBOOKS}")
+    marked = dict(zip(notebooks, in_parallel(mark_one, notebooks, workers, "Marking"), strict=True))
+    students = _students(folder, {file: marks.lesson for file, marks in marked.items()})
+    all_marks = [marked.get(file, _NO_NOTEBOOK) for file in students]
     rows = []
-    for path, marks in zip(hand_ins, all_marks, strict=True):
-        file = path.relative_to(folder)
-        student = file.parts[0] if (folder / file.parts[0]).is_dir() else file.stem
+    for (file, student), marks in zip(students.items(), all_marks, strict=True):
         totals = [sum(marks.points.values()), len(marks.points)] if marks.points else ["", ""]
         row = [student, file.as_posix(), marks.lesson, *totals, marks.status]
         rows.append([_one_line(str(cell)) for cell in [*row, " | ".join(marks.notes)]])
@@ -66,18 +69,20 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
         file.write(safe.to_csv(index=False).encode("utf-8-sig"))  # so that Excel reads accents
 
 
-def _hand_ins(folder: Path) -> list[Path]:
-    """Each notebook; and each file or student's folder that holds none, so that it gets a row."""
-    if not folder.is_dir():
-        raise FileError(f"{folder} is not a folder. Name the folder that holds the hand-ins.")
-    found = []
-    for entry in sorted(folder.iterdir()):
-        if _is_visible(entry.relative_to(folder)):
-            inside = sorted(entry.rglob("*.[iI][pP][yY][nN][bB]")) if entry.is_dir() else []
-            found += [each for each in inside if _is_visible(each.relative_to(folder))] or [entry]
-    if not found:
-        raise FileError(f"{folder} holds no hand-ins.")
-    return found
+def _students(folder: Path, lessons: dict[Path, str]) -> dict[Path, str]:
+    """The student of each notebook, and of each file or folder that was handed in with none."""
+    owned = owners(lessons)
+    shared = {Path(), *(above for owner in owned.values() for above in owner.parents)}
+    beside = [above / each for above in shared for each in _visible(folder / above, "*")]
+    taken = shared | set(owned.values())
+    # The folders round the whole class say nothing of who is who, unless the class is of one.
+    wrapper = Path(os.path.commonpath([*owned.values()]) if len(set(owned.values())) > 1 else "")
+    owned |= {path: path for path in beside if path not in taken}
+    files, names = sorted(owned), []
+    for owner in map(owned.__getitem__, files):
+        name = owner if (folder / owner).is_dir() else owner.with_suffix("")
+        names.append((name.relative_to(wrapper) if wrapper in name.parents else name).as_posix())
+    return dict(zip(files, short_names(names), strict=True))
 
 
 def _code_in(folder: Path) -> dict[Path, bytes]:
@@ -87,9 +92,10 @@ def _code_in(folder: Path) -> dict[Path, bytes]:
     return {Path(each.name): each.read_bytes() for each in readable}
 
 
-def _is_visible(path: Path) -> bool:
-    """Whether a person made it, and not Jupyter's checkpoints or an operating system."""
-    return not any(part.startswith(".") or part.lower() in _SYSTEM_FILES for part in path.parts)
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    """What people put there, and not Jupyter's checkpoints or an operating system."""
+    paths = [path.relative_to(folder) for path in folder.glob(pattern)]
+    return [path for path in paths if not _HIDDEN.search(path.as_posix())]
 
 
 def _one_line(text: str) -> str:

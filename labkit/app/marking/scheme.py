@@ -14,11 +14,8 @@ from labkit.app.solutions import HIDDEN_TESTS, regions, unsolved
 from labkit.errors import InputError
 
 _DEFINITION = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)
-_BUILT_IN_TEST = """\
-from labkit.app import exercises as _exercises
-_verdict = _exercises.judge({name}, {seed}, _exercises.EXERCISES[{name!r}])
-assert _verdict.right, _verdict.message
-"""
+# A test imports this afresh, since the student's own `lk.exercises.check` could be anything.
+_IMPORT = "from labkit.app.marking.examiner import require as _require"
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,5 @@ def _checks(source: str, seed: int) -> Iterator[tuple[str, str]]:
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("exercises.check"):
             name = ast.unparse(call.args[0] if call.args else call.keywords[0].value)
-            if len(call.args) + len(call.keywords) > 1:  # a teacher's own, with its own cases
-                yield name, f"assert {ast.unparse(call)}, 'It fails the cases that were shown.'\n"
-            else:
-                yield name, _BUILT_IN_TEST.format(name=name, seed=seed)
+            given = ", ".join(map(ast.unparse, [*call.args, *call.keywords]))
+            yield name, f"{_IMPORT}\n_require({name!r}, {seed}, {given})\n"
