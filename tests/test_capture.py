@@ -52,6 +52,14 @@ def test_the_same_rig_resumes_and_the_earlier_views_keep_their_times(unfinished)
     assert recording.elevation_deg == (40, -10)
 
 
+def test_notes_on_an_unfinished_capture_outlast_its_resuming(unfinished):
+    table = unfinished / "unfinished.csv"
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([f"{header},notes", *(f"{row},windy" for row in rows)]))
+    lk.capture_route(Robot(), LINE, 0.2, folder=unfinished)
+    assert "windy" in (unfinished / "earlier-1/unfinished.csv").read_text()
+
+
 def test_another_lens_may_not_resume(unfinished):
     rig = Robot(lens="fisheye")
     with pytest.raises(OSError, match=r"another rig or lens .*differ in lens"):

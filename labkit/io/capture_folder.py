@@ -4,7 +4,6 @@ Until the last view is in, the table is called `unfinished.csv` and lists every 
 """
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,9 @@ from PIL.PngImagePlugin import PngInfo
 
 from labkit.errors import FileError
 from labkit.io import columns
-from labkit.io.draft import OUR_IMAGES, install, listed_images, staging, unused_names
+from labkit.io.draft import OUR_IMAGES, copy_aside, install, staging, unused_names
 from labkit.io.files import replacing
-from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names
+from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names, is_edited
 from labkit.io.images import read_frame
 from labkit.io.tables import read_table
 from labkit.io.text import read_text
@@ -73,30 +72,18 @@ class CaptureFolder:
             PIL.Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=notes)
 
     def finish(self, recording: Recording) -> None:
-        """Mark the capture as whole."""
+        """Mark the capture as whole. What the user has added to its table meanwhile is kept."""
+        if is_edited(self._folder):
+            copy_aside(self._folder)
         with staging(self._folder) as stage:
             install(stage, TABLE, self._names, recording, self._rig)
 
     def _begin(self) -> None:
         if self._finished_before:
-            self._copy_aside()
+            copy_aside(self._folder)
         with staging(self._folder) as stage:
             install(stage, UNFINISHED, self._names, self._plan, self._rig)
         self._begun = True
-
-    def _copy_aside(self) -> None:
-        """Keep the folder's finished recording in a subfolder, as the new one takes its place."""
-        number = 1
-        while (self._folder / f"earlier-{number}").exists():
-            number += 1
-        aside = self._folder / f"earlier-{number}"
-        with staging(self._folder) as stage:
-            for name in (MARKER, TABLE, UNFINISHED, *listed_images(self._folder)):
-                if (self._folder / name).exists():
-                    with replacing(stage / name) as copy, (self._folder / name).open("rb") as file:
-                        shutil.copyfileobj(file, copy)
-            stage.rename(aside)
-        print(f"Capturing afresh. The recording that was in {self._folder} is kept in {aside}.")
 
     def _check_poses(self, table: str) -> None:
         theirs = columns.poses(read_table(self._folder / table, FILE_HEADERS))
