@@ -241,8 +241,9 @@ def learn(
     recording can be edited in place, and so can whatever a user's own code calls.
     """
     if isinstance(method, Familiarity | Agent) and not isinstance(method, type):
-        if options:
-            raise InputError(f"{method!r} is trained already, so it takes no {sorted(options)}.")
+        lanes = {"corridor_m": corridor_m, "weave_m": weave_m}
+        if idle := [*options, *(name for name in lanes if lanes[name])]:
+            raise InputError(f"{method!r} is trained already, so it takes no {sorted(idle)}.")
         return method
     plan = _CapturePlan(world, route_m.tobytes(), spacing_m, corridor_m, weave_m)
     if not isinstance(world, World):

@@ -50,9 +50,11 @@ class Checkpoint:
         """A few finished trials, among which is each value of each setting.
 
         So is each sitting that wrote to the file, since anything may have changed between two.
+        Seeds all ask the same question, so any one of them will do.
         """
         holds = {k: {*self._cases[k], entry["sitting"]} for k, entry in self._saved.items()}
-        chosen, checked = [], set[str]()
+        chosen: list[int] = []
+        checked = {each for case in self._cases for each in case if each.startswith("seed=")}
         # Trials that check the most at once come first, so that few are needed.
         for wanted in range(len(self._cases[0]) + 1, 0, -1):
             for number, values in holds.items():

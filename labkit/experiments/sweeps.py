@@ -103,7 +103,7 @@ def sweep(
         Where to run the trials instead, such as a dask cluster's `client.get_executor()`.
     checkpoint : str or Path, optional
         A file that keeps finished trials, so that an interrupted sweep resumes. One of them runs
-        again for each value of each setting. If any scores differently, all do, with a warning.
+        again for each value of each setting but `seed`. If any scores differently, all do.
     **settings
         A list, a range or a 1-D array is swept. Anything else is passed to every trial as it is.
 

@@ -72,7 +72,7 @@ def _likeness(first: Floats, second: Floats) -> Floats:
         return np.asarray(values.reshape(2, _BANDS, _PATCH, _SECTORS, _PATCH).sum(axis=(0, 2, 4)))
 
     def length(edges: Floats) -> Floats:
-        return np.sqrt(in_patches(edges**2) + (_PATCH * _FAINT) ** 2)
+        return np.asarray(np.sqrt(in_patches(edges**2) + (_PATCH * _FAINT) ** 2))
 
     shifts = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
     shifted = [np.roll(second, shift, axis=(1, 2)) for shift in shifts]

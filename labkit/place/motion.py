@@ -58,12 +58,17 @@ class Gaits:
         pairs = np.unique(np.sort(topology.stations[topology.edges]), axis=0)
         edges = pairs[pairs[:, 0] != pairs[:, 1]]
         count, lengths = int(topology.stations[-1]) + 1, np.ones(len(edges))
+        # A steady gait cannot pass from one station to the next where no edge does.
+        self._breaks = np.setdiff1d(np.arange(1, count), edges[np.diff(edges)[:, 0] == 1, 1])
         self._walks = [RandomWalk(count, edges, lengths, times * step) for times in _WANDERS]
 
     def move(self, beliefs: Floats) -> Floats:
         """Return `beliefs`, (gaits, stations), one view later."""
         steady, wandering, jumping = np.split(beliefs, [len(SPEEDS), GAITS - 1])
-        moved = [go_along(belief, speed) for belief, speed in zip(steady, SPEEDS, strict=True)]
+        moved: list[Floats] = [
+            np.concatenate([go_along(part, speed) for part in np.split(belief, self._breaks)])
+            for belief, speed in zip(steady, SPEEDS, strict=True)
+        ]
         moved += [walk.spread(belief) for belief, walk in zip(wandering, self._walks, strict=True)]
         return np.vstack([*moved, np.full_like(jumping, jumping.mean())])
 

@@ -3,10 +3,11 @@
 import gzip
 import shutil
 import sys
+import sysconfig
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -17,13 +18,13 @@ import pandas as pd
 from PIL import Image
 
 from labkit.errors import InputError
-from labkit.experiments.fingerprints import is_library_file
 from labkit.progress import track
 from labkit.widgets.controls import button
 from labkit.widgets.panel import Panel
 from labkit.widgets.repeating import import_line, keywords, source
 
 _FRAME_MS = 150
+_LIBRARIES = (Path(__file__).resolve().parents[1], Path(sysconfig.get_path("stdlib")).resolve())
 _pickling = threading.Lock()  # cloudpickle has one register of modules for all threads
 _SCRIPT = '''"""Repeat a panel's result, print it, and draw it in repeated.png: python repeat.py"""
 
@@ -153,18 +154,20 @@ def _write_script(panel: Panel, folder: Path) -> None:
     (folder / "repeat.py").write_text(script, encoding="utf-8")
 
 
-def _pickle(argument: str, value: object, path: Path) -> None:
-    """Save a value with any code of the user's that it needs, from a cell or from their files."""
+def pickled(value: object) -> bytes:
+    """A value with any code of the user's that it needs, from a cell or from their files."""
     with _pickling, ExitStack() as stack:
         for module in _users_modules():
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            cloudpickle.dump(value, stack.enter_context(gzip.open(path, "wb", compresslevel=1)))
-        except (TypeError, cloudpickle.pickle.PicklingError) as error:
-            raise InputError(
-                f"Nothing was exported: {argument} cannot be saved ({error})."
-            ) from error
+        return bytes(cloudpickle.dumps(value))
+
+
+def _pickle(argument: str, value: object, path: Path) -> None:
+    try:
+        path.write_bytes(gzip.compress(pickled(value), compresslevel=1))
+    except (TypeError, cloudpickle.pickle.PicklingError) as error:
+        raise InputError(f"Nothing was exported: {argument} cannot be saved ({error}).") from error
 
 
 def _users_modules() -> Iterator[ModuleType]:
@@ -173,5 +176,12 @@ def _users_modules() -> Iterator[ModuleType]:
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
         is_new = file and name == module.__name__ and name not in registered
-        if is_new and not is_library_file(Path(str(file))):
+        if is_new and not _is_library_file(file):
             yield module
+
+
+@cache
+def _is_library_file(file: str) -> bool:
+    """Whether a file belongs to Python, to labkit or to an installed package."""
+    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
+    return bool(installed) or any(map(Path(file).resolve().is_relative_to, _LIBRARIES))

@@ -10,10 +10,10 @@ from functools import cache, partial
 from typing import Any
 
 from labkit.experiments.attempts import Attempt, attempt_route, learn, route_points
-from labkit.experiments.fingerprints import UnsureError, fingerprint
 from labkit.experiments.place_queries import map_of
 from labkit.lessons.runs import race
 from labkit.widgets import notebook
+from labkit.widgets.exporting import pickled
 
 Compute = Callable[..., Any]
 
@@ -48,7 +48,7 @@ def keeping_maps(function: Compute) -> Compute:
 
 
 class _Trainings:
-    """A panel's models. One of a user's own is trained anew once its code has changed.
+    """A panel's models. One of a user's own is trained anew once its code may have changed.
 
     That includes whatever the code refers to, such as a helper or a constant in another cell.
     """
@@ -88,6 +88,7 @@ def _attempt(kept: _Trainings, function: Callable[..., Attempt], /, **given: Any
     running = {name: given[name] for name in given if name in for_running}
     options = {name: given[name] for name in given if name not in for_running}
     capture = {name: given[name] for name in given if name in _parameters(learn)}
+    running |= {"corridor_m": 0.0, "weave_m": 0.0}  # they have been spent on the training
     model = kept.model(
         method,
         plan=(route_m.tobytes(), *capture.items()),  # the world and the options have no control
@@ -97,10 +98,10 @@ def _attempt(kept: _Trainings, function: Callable[..., Attempt], /, **given: Any
 
 
 def _state_of(method: object) -> object:
-    """Something that changes when a user's code does. Failing a hash, any cell may have done it."""
+    """Something that changes when a user's code may have. Any cell may have changed it."""
     try:
-        return fingerprint(method)
-    except UnsureError:
+        return notebook.cells_run(), hash(pickled(method))
+    except Exception:  # pickling runs the user's code, which may raise anything
         return notebook.cells_run()
 
 

@@ -28,9 +28,14 @@ def test_a_finished_sweep_repeats_one_trial_for_each_value_and_says_what_it_kept
     assert scores(trial, **GRID, lock=threading.Lock()) == [0, 1, 2, 3] * 3
     ran.clear()
     assert scores(trial, **GRID, lock=threading.Lock()) == [0, 1, 2, 3] * 3
-    assert len(ran) == 4
-    assert [set(values) for values in zip(*ran, strict=True)] == [set("abc"), {0, 1, 2, 3}]
-    assert "8 of 12 rows came from the checkpoint" in capsys.readouterr().err
+    assert [site for site, _ in ran] == ["a", "b", "c"]
+    assert "9 of 12 rows came from the checkpoint" in capsys.readouterr().err
+
+
+def test_a_sweep_over_seeds_alone_repeats_only_one(capsys):
+    for _ in range(2):
+        assert scores(lambda seed: {"y": seed}, seed=range(5)) == [0, 1, 2, 3, 4]
+    assert "4 of 5 rows came from the checkpoint" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("site", GRID["site"])
@@ -94,7 +99,7 @@ def test_a_world_is_known_by_what_it_holds_and_not_by_its_name():
         return {"y": 1}
 
     world = lk.worlds.arena()
-    for each, runs in (world, 12), (world, 4), (world.moved("screen", 0.1), 12):
+    for each, runs in (world, 12), (world, 3), (world.moved("screen", 0.1), 12):
         ran.clear()
         scores(trial, **GRID, world=each)
         assert len(ran) == runs

@@ -42,3 +42,9 @@ def test_a_map_refuses_an_option_that_another_leaves_idle(scene):
 def test_a_model_refuses_an_eye_that_it_would_not_obey(walk, method, eye, message):
     with pytest.raises(ValueError, match=message):
         lk.train(walk[:3], method, eye=eye)
+
+
+@pytest.mark.parametrize("option", ["corridor_m", "weave_m"])
+def test_a_trained_model_refuses_a_way_to_capture(paper_model, option):
+    with pytest.raises(ValueError, match=option):
+        ex.route_trial(method=paper_model, **{option: 0.1})

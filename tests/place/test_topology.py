@@ -4,6 +4,7 @@ from scipy.sparse import csgraph
 
 import labkit as lk
 from labkit.place.mapping import METHODS
+from labkit.place.motion import GAITS, Gaits
 from labkit.place.spacing import measure_spacing_m
 
 VIEWS = np.random.default_rng(0).random((8, 24, 120))
@@ -60,3 +61,10 @@ def test_seqslam_follows_no_sequence_from_one_drive_into_the_next():
         probabilities = [atlas.locate(view) for view in VIEWS[:6]][-1].probabilities
         odds.append(probabilities[5] / probabilities[8])
     assert odds[0] < 10 < odds[1]
+
+
+def test_no_gait_but_a_jump_leads_from_one_drive_into_the_next():
+    beliefs = np.zeros((GAITS, 8))
+    beliefs[:-1, 2] = 1
+    moved = Gaits(lk.build_map(DRIVES, "pixels").topology, step=0.3).move(beliefs)
+    assert moved[:-1, :3].sum(axis=1) == pytest.approx(1)
