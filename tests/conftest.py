@@ -5,16 +5,40 @@ import pytest
 
 import labkit as lk
 from labkit.devices.device import stop_pressed
+from labkit.errors import MissingError
 
 os.environ["LABKIT_OFFLINE"] = "1"
 os.environ["MPLBACKEND"] = "agg"
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except MissingError as error:
+        pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
+    return failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped((yield))
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """List what was skipped, so that `pytest @FILE` can run it once more is installed."""
+    skipped = sorted({report.nodeid for report in terminalreporter.stats.get("skipped", [])})
+    (config.cache.mkdir("labkit") / "skipped").write_text("\n".join(skipped), encoding="utf-8")
+
+
+def failed_if_skipped(report):
+    """Where everything is installed, nothing has a reason to be skipped."""
+    if report.skipped and os.environ.get("LABKIT_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure here: {report.longrepr}"
     return report
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import labkit as lk
-from labkit.errors import MissingError
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests/released/examples-0.1.md"
@@ -38,10 +37,7 @@ def examples_in(page):
 
 def run_example(code):
     namespace = {"__name__": "example"}
-    try:
-        exec(code, namespace)
-    except MissingError as error:
-        pytest.skip(str(error))
+    exec(code, namespace)
     return namespace
 
 
