@@ -18,16 +18,8 @@ from labkit.worlds.conditions import Conditions
 _WAIT, _BACK_UP = 5, 15  # frames
 
 
-def pooled_trial(scene: str, method: str, seeds: int, **settings: Any) -> dict[str, float]:
-    """The scores of `sight_all`."""
-    results: list[QueryResult] = []
-    for seed in range(seeds):
-        results += sight_all(named_scene(scene, seed), method, seed, **settings)
-    return scores(results)
-
-
-def walk_trial(
-    scene: str, method: str, seeds: int, gait: str = "as driven", **settings: Any
+def pooled_trial(
+    scene: str, method: str, seeds: int, gait: str, **settings: Any
 ) -> dict[str, float]:
     """The scores of a walk through the queries. `method` may also be "tracker"."""
     results: list[QueryResult] = []

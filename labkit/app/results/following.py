@@ -59,14 +59,9 @@ def published_route(**how: Any) -> Iterator[Table]:
             for name in ("paper", NEVER_TURNING)
         ],
     )
-    yield Table(
-        "How many of its full scans point the wrong way?",
-        ["Negatives", "Share over 90° from the route's heading"],
-        [
-            ["At ±45°, as published", f"{means['forward']:.2f}"],
-            ["All round", f"{means['backward']:.2f}"],
-        ],
-    )
+    wrong = pd.Series({"At ±45°, as published": means["forward"], "All round": means["backward"]})
+    shares = wrong.to_frame("Share over 90° from the route's heading")
+    yield table_of("How many of its full scans point the wrong way?", shares, corner="Negatives")
 
 
 TABLES = {"following": following, "resets": resets, "published-route": published_route}

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from labkit.app.results.table import Table
-from labkit.experiments import place_studies
+from labkit.experiments.place_studies import details_trial, pooled_trial, tilt_trial
 from labkit.experiments.scenes import CAMPUS_PAIRS, named_scene
 from labkit.experiments.sector_experiments import noise_trial, occlusion_trial, rotation_trial
 from labkit.experiments.sweeps import sweep
@@ -35,31 +35,23 @@ class _Trials:
     def scores(
         self, scene: str, method: str, occlusion: float, **settings: Any
     ) -> "pd.Series[float]":
-        seeds = _CAMPUS_SEEDS if scene in _CAMPUS else _SEEDS
-        settings = {
-            "scene": scene,
-            "method": method,
-            "occlusion": occlusion,
-            "seeds": seeds,
-        } | settings
-        return self.run(place_studies.pooled_trial, **settings)
+        settings.setdefault("seeds", _CAMPUS_SEEDS if scene in _CAMPUS else _SEEDS)
+        settings.setdefault("gait", "as driven")
+        return self.run(pooled_trial, scene=scene, method=method, occlusion=occlusion, **settings)
 
 
 def localization_tables(**how: Any) -> Iterator[Table]:
     """Every table of the default method. `how` holds `sweep`'s workers and checkpoint."""
     trials = _Trials(**how)
-    for table in (
-        _campus,
-        _ranking,
-        _occluders,
-        _refusals,
-        _calibration,
-        _dim,
-        _tilt,
-        _walks,
-        _details,
-    ):
-        yield table(trials)
+    yield _campus(trials)
+    yield _ranking(trials)
+    yield _occluders(trials)
+    yield _refusals(trials)
+    yield _calibration(trials)
+    yield _dim(trials)
+    yield _tilt(trials)
+    yield _walks(trials)
+    yield _details(trials)
 
 
 def _campus(trials: _Trials) -> Table:
@@ -140,7 +132,7 @@ def _tilt(trials: _Trials) -> Table:
     tilts_deg, rows = [5, 10], []
     for method in "robust", "pixels":
         results = [
-            trials.run(place_studies.tilt_trial, method=method, tilt_deg=each, seeds=_FEW_SEEDS)
+            trials.run(tilt_trial, method=method, tilt_deg=each, seeds=_FEW_SEEDS)
             for each in tilts_deg
         ]
         rows.append(_row(f"`{method}`", [each["right"] for each in results]))
@@ -154,15 +146,10 @@ def _walks(trials: _Trials) -> Table:
     cases += [("woodland", gait, 0.9, _FEW_SEEDS) for gait in _GAITS]
     rows = []
     for scene, gait, level, seeds in cases:
-        settings = {"scene": scene, "gait": gait, "occlusion": level, "seeds": seeds}
-        tracker, seqslam = (
-            trials.run(place_studies.walk_trial, method=method, **settings)
-            for method in ("tracker", "seqslam")
+        tracker, single, seqslam = (
+            trials.scores(scene, method, level, gait=gait, seeds=seeds)
+            for method in ("tracker", "robust", "seqslam")
         )
-        if scene in _CAMPUS:
-            single = trials.scores(scene, "robust", level)
-        else:
-            single = trials.run(place_studies.walk_trial, method="robust", **settings)
         figures = [tracker["right"], single["right"], seqslam["right"], single["chance"]]
         rows.append(_row(f"{scene}, {level:.0%} hidden, {gait}", figures))
     header = ["Right", "`Tracker`", "Single views", "`seqslam`", "Chance"]
@@ -170,9 +157,7 @@ def _walks(trials: _Trials) -> Table:
 
 
 def _details(trials: _Trials) -> Table:
-    results = [
-        trials.run(place_studies.details_trial, method=method, seeds=2) for method in _RIVALS
-    ]
+    results = [trials.run(details_trial, method=method, seeds=2) for method in _RIVALS]
     poses = named_scene("hallway").stored.poses[:, :2]
     gaps_m = pd.Series(((poses[:, None] - poses) ** 2).sum(axis=2).ravel() ** 0.5)
     names_and_chance = {
