@@ -29,19 +29,15 @@ _UNAIDED_STARTS_M = (0.0, 0.1, -0.1)  # to the left of the route's first point
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """A path (points, 2), the places (resets, 2) where it strayed, and whether it arrived."""
+    """How a run went.
 
-    path_m: Floats
+    `resets` counts the times that it was put back, and five more for never arriving. `strayed_m`
+    holds the spots (times, 2) from which it was put back.
+    """
+
+    resets: int
     strayed_m: Floats
     arrived: bool
-
-    def __repr__(self) -> str:
-        return f"Walk({len(self.path_m) - 1} steps, {self.resets} resets, arrived={self.arrived})"
-
-    @property
-    def resets(self) -> int:
-        """Times put back, and five more for never arriving."""
-        return len(self.strayed_m) + (0 if self.arrived else _RESETS_FOR_NOT_ARRIVING)
 
 
 def walk(
@@ -67,7 +63,8 @@ def walk(
     max_steps = math.ceil(ROUTE_LENGTHS * path.length_m / STEP_M)
     referee = _AntReferee(path, aided)
     run = navigate(_Unfenced(rig), agent, start, max_steps, referee=referee)
-    return Walk(run.path_m, np.reshape(referee.strayed_m, (-1, 2)), run.arrived)
+    resets = len(referee.strayed_m) + (0 if run.arrived else _RESETS_FOR_NOT_ARRIVING)
+    return Walk(resets, np.reshape(referee.strayed_m, (-1, 2)), run.arrived)
 
 
 def score(

@@ -245,11 +245,11 @@ def learn(
         if idle := [*options, *(name for name in lanes if lanes[name])]:
             raise InputError(f"{method!r} is trained already, so it takes no {sorted(idle)}.")
         return method
-    plan = _CapturePlan(world, route_m.tobytes(), spacing_m, corridor_m, weave_m)
+    plan = world, route_m.tobytes(), spacing_m, corridor_m, weave_m
     if not isinstance(world, World):
-        return train(plan.capture(), method, seed=seed, **options)
+        return train(_capture(*plan), method, seed=seed, **options)
     if callable(method):
-        return train(_remembered_capture(plan), method, seed=seed, **options)
+        return train(_remembered_capture(*plan), method, seed=seed, **options)
     # The caller gets a copy, so that nothing done to it reaches the next caller.
     return copy.deepcopy(_remembered_model(plan, method, seed, **options))
 
@@ -279,22 +279,15 @@ def rig_in(world: Environment) -> SimulatedRig | GridRig:
     return SimulatedRig(world) if isinstance(world, World) else GridRig(world)
 
 
-@dataclass(frozen=True)
-class _CapturePlan:
-    """Everything that settles a capture. The route is held as bytes, which a cache can compare."""
-
-    world: Environment
-    route_bytes: bytes
-    spacing_m: float
-    corridor_m: float
-    weave_m: float
-
-    def capture(self) -> Recording:
-        route_m = np.frombuffer(self.route_bytes).reshape(-1, 2)
-        rig = rig_in(self.world)
-        return capture_route(rig, route_m, self.spacing_m, self.corridor_m, weave_m=self.weave_m)
+def _capture(
+    world: Environment, route_bytes: bytes, spacing_m: float, corridor_m: float, weave_m: float
+) -> Recording:
+    """Capture a route. Its points are given as bytes, which a cache can compare."""
+    route_m = np.frombuffer(route_bytes).reshape(-1, 2)
+    return capture_route(rig_in(world), route_m, spacing_m, corridor_m, weave_m=weave_m)
 
 
+_remembered_capture = lru_cache(maxsize=1)(_capture)  # a corridor's views take tens of megabytes
 _seville = cache(datasets.seville)
 
 
@@ -303,13 +296,8 @@ def _seeded_world(name: str, seed: int) -> World:
     return arena(seed) if name == "arena" else hallway(seed)
 
 
-@lru_cache(maxsize=1)  # a corridor's panoramas take tens of megabytes
-def _remembered_capture(plan: _CapturePlan) -> Recording:
-    return plan.capture()
-
-
 @lru_cache(maxsize=12)  # enough for every method, with and without a corridor
 def _remembered_model(
-    plan: _CapturePlan, method: str | None, seed: int, **options: Any
+    plan: tuple[Any, ...], method: str | None, seed: int, **options: Any
 ) -> Familiarity:
-    return train(_remembered_capture(plan), method, seed=seed, **options)
+    return train(_remembered_capture(*plan), method, seed=seed, **options)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,14 +50,6 @@ MOTOR_NOISE_DEG = 5.0
 GOAL_M = 0.25
 STOP_M = 0.3  # an agent that says "arrived" this near the goal has stopped by sight
 _STRAY_M = 1.0
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Whether a run reached the goal, and whether the agent then stopped there of itself."""
-
-    arrived: bool
-    stopped: bool
 
 
 def changed_world_trial(
@@ -121,16 +112,14 @@ def score(
     else:  # an agent that cannot tell where it is loses nothing by walking on
         agent = RouteFollower(model, scan_deg, STEP_M, patience=None)
     outcomes = [run_once(rig, agent, route_m, conditions, left_m, seed) for left_m in starts_m]
-    return {
-        "arrived": float(np.mean([outcome.arrived for outcome in outcomes])),
-        "stopped": float(np.mean([outcome.stopped for outcome in outcomes])),
-    }
+    arrived, stopped = np.mean(outcomes, axis=0).tolist()
+    return {"arrived": arrived, "stopped": stopped}
 
 
 def run_once(
     rig: Rig, agent: Agent, route_m: Floats, conditions: Conditions, left_m: float, seed: int
-) -> Outcome:
-    """One run from `left_m` beside the start."""
+) -> tuple[bool, bool]:
+    """Whether a run from `left_m` beside the start arrives, and whether it stops by sight."""
     path = Polyline(route_m)
     start = path.pose_at(0.0, STEP_M).moved(left_m=left_m)
     referee = _Referee(path, start)
@@ -147,7 +136,7 @@ def run_once(
         seed=int(np.random.SeedSequence(entropy).generate_state(1)[0]),
     )
     stopped = run.ended == "arrived" and math.dist(run.path_m[-1], route_m[-1]) <= STOP_M
-    return Outcome(referee.reached_goal, stopped)
+    return referee.reached_goal, stopped
 
 
 class _Referee:

@@ -1,9 +1,8 @@
 """The trials behind the measured results of homing and of going to a place."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -97,7 +96,7 @@ def stopping_trial(
         agent: Agent = _Wanderer(run_seed)
         if method != CHANCE:
             agent = Homing(place.view(home), place.elevation_deg, _STEP_M, method=method)
-        run = _release(place, agent, start, change, run_seed, max_steps=60)
+        run = _release(place, agent, start, change, seed=run_seed, max_steps=60)
         successes.append(_stops_within(run, np.array(home.xy_m), 0.1))
     return {"stopped": float(np.mean(successes))}
 
@@ -128,7 +127,9 @@ def go_to_trial(change: str, seed: int, runs: int = 4) -> dict[str, float]:
             referee = None
             if change == "carried off":
                 referee = Kidnapper(_CARRIED_AFTER_STEPS, elsewhere)
-            run = _release(world, agent, start, change, run_seed, 200, referee)
+            run = _release(
+                world, agent, start, change, seed=run_seed, max_steps=200, referee=referee
+            )
             successes.setdefault(name, []).append(_stops_within(run, world.places[goal], 0.25))
     return {name: float(np.mean(outcomes)) for name, outcomes in successes.items()}
 
@@ -196,25 +197,10 @@ def _in_sight_of(world: World, home: Pose, distance_m: float, rng: np.random.Gen
             return pose
 
 
-def _release(
-    world: World,
-    agent: Agent,
-    start: Pose,
-    change: str,
-    seed: int,
-    max_steps: int,
-    referee: Kidnapper | None = None,
-) -> Run:
-    return navigate(
-        SimulatedRig(world),
-        agent,
-        start,
-        max_steps,
-        referee=referee,
-        conditions=CHANGES[change],
-        motor_noise_deg=_MOTOR_NOISE_DEG,
-        seed=seed,
-    )
+def _release(world: World, agent: Agent, start: Pose, change: str, **how: Any) -> Run:
+    """A run in a changed world, with motor noise. `how` holds `navigate`'s other arguments."""
+    rig, changed = SimulatedRig(world), CHANGES[change]
+    return navigate(rig, agent, start, conditions=changed, motor_noise_deg=_MOTOR_NOISE_DEG, **how)
 
 
 def _stops_within(run: Run, goal_m: Floats, radius_m: float) -> bool:

@@ -35,7 +35,7 @@ def describe(value: Any) -> str:
     name = getattr(value, "__name__", None) or getattr(value, "name", None)
     if isinstance(name, str) and name:
         return name
-    if dataclasses.is_dataclass(value) and _is_too_long(repr(value)):
+    if dataclasses.is_dataclass(value) and len(repr(value)) > _LONGEST:
         return _with_arguments(type(value).__name__, _changed_fields(value))
     return type(value).__name__ if " at 0x" in repr(value) else _shortened(repr(value))
 
@@ -55,9 +55,5 @@ def _with_arguments(name: str, arguments: Mapping[str, Any]) -> str:
     return _shortened(f"{name}({', '.join(shown)})" if shown else name)
 
 
-def _is_too_long(text: str) -> bool:
-    return len(text) > _LONGEST
-
-
 def _shortened(text: str) -> str:
-    return text[: _LONGEST - 1] + "…" if _is_too_long(text) else text
+    return text[: _LONGEST - 1] + "…" if len(text) > _LONGEST else text

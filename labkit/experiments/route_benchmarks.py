@@ -1,7 +1,5 @@
 """The trials behind the measured results of route following. Each trains once, and runs often."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

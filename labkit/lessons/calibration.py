@@ -1,7 +1,5 @@
 """The computation behind the calibration panel."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 

@@ -1,8 +1,7 @@
 """What the homing panel computes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from typing import Any
 
 from labkit.experiments.home_fields import HomeField, home_field
 from labkit.homing.vector import MAX_TILT_DEG
@@ -18,20 +17,18 @@ def field_around(
     home_m: tuple[float, float],
     radius_m: float,
     method: str,
-    occlusion: float,
-    pitch_deg: float,
-    shade: float,
     levelling: bool,
     on_step: Callable[[HomeField], object] | None = None,
+    **changes: Any,
 ) -> HomeField:
-    """A small field of home vectors, with each condition as a plain value."""
+    """A small field of home vectors, under `Conditions` with these `changes`."""
     return home_field(
         place,
         home_m,
         radius_m,
         radius_m / _RINGS,
         method=method,
-        conditions=Conditions(occlusion=occlusion, pitch_deg=pitch_deg, shade=shade),
+        conditions=Conditions(**changes),
         max_tilt_deg=MAX_TILT_DEG if levelling else 0,
         on_step=on_step,
     )
