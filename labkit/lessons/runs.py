@@ -1,7 +1,5 @@
 """The computations behind the panels in which an agent walks a route."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from labkit.agents.following import ROUTE_LENGTHS
 from labkit.agents.walks import grid_within
 from labkit.errors import InputError
 from labkit.experiments.attempts import (
@@ -68,6 +67,12 @@ def check_clear(world: Environment, points_m: ArrayLike) -> None:
                 f"A route cannot go to ({end_m[0]:.2f}, {end_m[1]:.2f}) that way: it would meet "
                 f"{obstacle}, or leave the map."
             )
+
+
+def generous_limit_m(world: Environment, route: str | ArrayLike) -> int:
+    """Enough to come from the farthest corner and walk the route, three times over."""
+    across_m = math.hypot(*np.ptp(rig_in(world).bounds.workspace.corners(), axis=0))
+    return math.ceil(ROUTE_LENGTHS * (across_m + Polyline(route_points(world, route)).length_m))
 
 
 def first_route(world: Environment) -> str | Floats:

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 
 from labkit.experiments.home_fields import HomeField
 from labkit.geometry import unit_vectors
-from labkit.plots.style import BLUE, GREEN, RED, axes, frame, legend
+from labkit.plots.maps import as_plan
+from labkit.plots.style import BLUE, GREEN, RED, axes
 
 _ARROW = 0.75  # an arrow's length, in spacings of the field
 
@@ -33,10 +34,7 @@ def home_field(result: HomeField, ax: Axes | None = None) -> Axes:
     ax.plot([], [], ">", color=BLUE, markersize=5, label="leads home")
     ax.plot([], [], ">", color=RED, markersize=5, label="does not")
     ax.plot(*result.home_m, "*", color=GREEN, markersize=14, label="home", zorder=4)
-    ax.set_aspect("equal")
-    frame(ax, xlabel="x (m)", ylabel="y (m)")
-    legend(ax)
-    return ax
+    return as_plan(ax)
 
 
 def vectors(result: HomeField, ax: Axes, colours: Any) -> None:

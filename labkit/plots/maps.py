@@ -24,6 +24,7 @@ _WIDE_FIELD_M = 8  # a field this wide would dwarf a route
 _ROUTE_MARGIN_M = np.array([1.6, 0.6])  # in x and y; a picture is wider than it is high
 _GRID_MARGIN_M = 0.2
 _CERTAIN_AREA = 200  # of the disc for a probability of 1, in square points
+_CROSS: dict[str, Any] = {"markersize": 9, "markeredgewidth": 2}
 
 
 def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
@@ -58,7 +59,7 @@ def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | N
         ax.plot(*points.T, "--", color=BLACK, linewidth=1.2, label="route")
         ax.plot(*points[-1], "*", color=GREEN, markersize=14, label="goal")
     show_area(ax, place, route)
-    return _plan(ax)
+    return as_plan(ax)
 
 
 def show_area(
@@ -104,7 +105,7 @@ def poses(
     """
     ax, (x_m, y_m, heading_deg) = axes(ax), np.reshape(table, (-1, 3)).T
     _arrows(ax, np.column_stack([x_m, y_m]), size * unit_vectors(heading_deg), colour, label, size)
-    return _plan(ax)
+    return as_plan(ax)
 
 
 def run(
@@ -134,10 +135,10 @@ def run(
     ax.plot(*result.path_m.T, color=colour, label=label)
     ax.plot(*result.path_m[0], "o", color=colour, markersize=4)
     if failed:
-        ax.plot(*result.path_m[-1], "x", color=colour, markersize=9, markeredgewidth=2)
+        ax.plot(*result.path_m[-1], "x", color=colour, **_CROSS)
     if any(result.searching):
         ax.plot(*result.path_m[np.flatnonzero(result.searching)].T, ".", color=ORANGE, markersize=4)
-    return _plan(ax)
+    return as_plan(ax)
 
 
 def field(result: HeadingField, ax: Axes | None = None) -> Axes:
@@ -160,7 +161,7 @@ def field(result: HeadingField, ax: Axes | None = None) -> Axes:
     right = np.isfinite(result.headings_deg) & ~result.wrong
     for picked, colour, label in (right, BLUE, "right way"), (result.wrong, RED, "wrong way"):
         _arrows(ax, result.points_m[picked], vectors[picked], colour, label, 1)
-    return _plan(ax)
+    return as_plan(ax)
 
 
 def catchment(result: Catchment, ax: Axes | None = None) -> Axes:
@@ -180,7 +181,7 @@ def catchment(result: Catchment, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     ax.plot(*result.points_m[result.arrived].T, "o", color=BLUE, label="arrives from here")
     ax.plot(*result.points_m[~result.arrived].T, "x", color=RED, label="fails from here")
-    return _plan(ax)
+    return as_plan(ax)
 
 
 def topology(graph: Topology, ax: Axes | None = None) -> Axes:
@@ -209,7 +210,7 @@ def topology(graph: Topology, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(area.x_min_m, area.x_max_m), ylim=(area.y_min_m, area.y_max_m))
     if not graph.metric:
         ax.set(xticks=[], yticks=[])
-    return _plan(ax, graph.metric)
+    return as_plan(ax, graph.metric)
 
 
 def belief(
@@ -237,16 +238,8 @@ def belief(
     ax.plot([], [], "o", color=BLUE, alpha=0.7, label="belief")
     ax.plot(*points[result.place], "o", color=BLUE, fillstyle="none", markersize=20)
     if true_m is not None and graph.metric:
-        ax.plot(
-            *np.ravel(true_m),
-            "x",
-            color=RED,
-            markersize=9,
-            markeredgewidth=2,
-            zorder=4,
-            label="truth",
-        )
-    return _plan(ax, graph.metric)
+        ax.plot(*np.ravel(true_m), "x", color=RED, zorder=4, label="truth", **_CROSS)
+    return as_plan(ax, graph.metric)
 
 
 def discs(ax: Axes, points: Floats, probabilities: Floats, **style: Any) -> None:
@@ -275,7 +268,8 @@ def _arrows(
     ax.plot([], [], ">", color=colour, markersize=5, label=label)
 
 
-def _plan(ax: Axes, metric: bool = True) -> Axes:
+def as_plan(ax: Axes, metric: bool = True) -> Axes:
+    """Finish a plot seen from above: true aspect, axes in metres if `metric`, and a legend."""
     ax.set_aspect("equal")
     if metric:
         frame(ax, xlabel="x (m)", ylabel="y (m)")

@@ -1,6 +1,6 @@
 """Colours and habits that all figures share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -50,9 +50,12 @@ def legend(ax: Axes, entries: Mapping[str, Any] | None = None) -> None:
     shown = ax.get_legend()
     if not entries or (shown and [text.get_text() for text in shown.get_texts()] == list(entries)):
         return
-    blanks = [""] * len(entries)  # matplotlib would leave out a label that begins with _
-    box = ax.legend(
-        entries.values(), blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9
-    )
-    for text, label in zip(box.get_texts(), entries, strict=True):
+    new_legend(ax, entries.values(), list(entries), loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def new_legend(ax: Axes, handles: Iterable[Any], labels: list[str], **placing: Any) -> None:
+    """Replace the axes' legend. `placing` holds the arguments of `ax.legend` that say where."""
+    blanks = [""] * len(labels)  # matplotlib would leave out a label that begins with _
+    box = ax.legend(handles, blanks, frameon=False, fontsize=9, **placing)
+    for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)

@@ -6,7 +6,6 @@ import struct
 import threading
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,14 +24,7 @@ _MOST_BACKGROUNDS = 6  # each takes 1.5 MB
 _drawing = threading.Lock()  # matplotlib's fonts and caches are shared between figures
 
 Draw = Callable[["Canvas", Any, Mapping[str, Any]], str]
-
-
-@dataclass(frozen=True)
-class _Background:
-    """Everything but the data, as pixels; and where the axes lie in it."""
-
-    pixels: Any
-    boxes: list[Bbox]
+_Background = tuple[Any, list[Bbox]]  # everything but the data, as pixels; and where the axes lie
 
 
 class Canvas:
@@ -46,7 +38,7 @@ class Canvas:
         self._scenery: dict[str, tuple[Any, list[Artist]]] = {}
         self._maps: dict[str, MapAxes] = {}
         self._backgrounds: dict[object, _Background] = {}
-        self._background: _Background | None = None
+        self._boxes: list[Bbox] = []
         for ax in self._axes.values():
             _dress(ax)
 
@@ -112,16 +104,16 @@ class Canvas:
             if len(self._backgrounds) == _MOST_BACKGROUNDS:
                 del self._backgrounds[next(iter(self._backgrounds))]
             self._backgrounds[look] = self._new_background(data)
-        background = self._backgrounds[look]
-        if background is not self._background:
-            self._background = background
-            for (name, ax), box in zip(self._axes.items(), background.boxes, strict=True):
+        pixels, boxes = self._backgrounds[look]
+        if boxes is not self._boxes:
+            self._boxes = boxes
+            for (name, ax), box in zip(self._axes.items(), boxes, strict=True):
                 ax.set_position(box)
                 if name not in self._maps:
                     ax.apply_aspect()
         for each in self._maps.values():
             each.fill()
-        self._agg.restore_region(background.pixels)
+        self._agg.restore_region(pixels)
 
     def _look(self, name: str) -> object:
         ax, legend = self[name], self[name].get_legend()
@@ -150,7 +142,7 @@ class Canvas:
         for artist in data:
             artist.set_visible(True)
         boxes = [ax.get_position(original=True) for ax in self._axes.values()]
-        return _Background(self._agg.copy_from_bbox(self.figure.bbox), boxes)
+        return self._agg.copy_from_bbox(self.figure.bbox), boxes
 
 
 def _dress(ax: Axes) -> None:

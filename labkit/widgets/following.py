@@ -7,24 +7,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from labkit import plots
-from labkit.agents.following import ROUTE_LENGTHS
 from labkit.errors import InputError
-from labkit.experiments.attempts import (
-    Attempt,
-    Environment,
-    Learnt,
-    attempt_route,
-    rig_in,
-    route_points,
-)
+from labkit.experiments.attempts import Attempt, Environment, Learnt, attempt_route, route_points
 from labkit.experiments.replays import Replay, replay
 from labkit.geometry import Polyline, Pose
-from labkit.lessons.runs import check_clear, first_route, try_route
+from labkit.lessons.runs import check_clear, first_route, generous_limit_m, try_route
 from labkit.plots.style import GREEN, frame
 from labkit.protocols import Familiarity
 from labkit.recording import Recording
@@ -118,7 +109,7 @@ def following_workbench(
     first = first_route(world) if route is None else route
     step_m = fixed.pop("step_m", None) or spacing_m
     max_steps = fixed.pop("max_steps", None)
-    limit_m = max_steps * step_m if max_steps else _generous_limit_m(world, first)
+    limit_m = max_steps * step_m if max_steps else generous_limit_m(world, first)
     controls = {
         "scan_deg": slider("Scan range (±°)", fixed.pop("scan_deg", 60), 0, 180, 5),
         "occlusion": percent("Occlusion (%)", fixed.pop("occlusion", 0)),
@@ -179,12 +170,6 @@ def replay_panel(model: Familiarity, training: Recording, repeat: Recording) -> 
     compute = partial(replay, model=model, training=training, repeat=repeat)
     canvas = Canvas([["view", "match"], ["scan", "scan"]], 370, height_ratios=[1, 1.4])
     return Panel(compute, _draw_replay, canvas, controls)
-
-
-def _generous_limit_m(world: Environment, route: str | ArrayLike) -> int:
-    """Enough to come from the farthest corner and walk the route, three times over."""
-    across_m = math.hypot(*np.ptp(rig_in(world).bounds.workspace.corners(), axis=0))
-    return math.ceil(ROUTE_LENGTHS * (across_m + Polyline(route_points(world, route)).length_m))
 
 
 def _add_drawing(panel: Panel, world: Environment) -> None:

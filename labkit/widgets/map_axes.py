@@ -3,6 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
+from labkit.plots.style import new_legend
+
 Span = tuple[float, float]
 
 _MARGIN = 1.03  # so that a mark on the very edge is seen whole
@@ -49,17 +51,14 @@ class MapAxes:
         labels = [text.get_text() for text in beside.get_texts()]
         column_px = _MARKER_PX + _LETTER_PX * sum(map(len, labels)) / len(labels)
         drop = ScaledTranslation(0, -_LEGEND_DROP_IN, ax.figure.dpi_scale_trans)
-        below = ax.legend(
+        new_legend(
+            ax,
             [handle for handle in beside.legend_handles if handle is not None],
-            [""] * len(labels),
+            labels,
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             bbox_transform=ax.transAxes + drop,
             ncols=max(2, int(ax.bbox.width / column_px)),
             columnspacing=1,
             handletextpad=0.4,
-            frameon=False,
-            fontsize=9,
         )
-        for text, label in zip(below.get_texts(), labels, strict=True):
-            text.set(text=label, parse_math=False)

@@ -32,13 +32,12 @@ def verdict(result: QueryResult) -> str:
             mark += ", as the view is from off the map"
         elif np.isfinite(result.error_m):
             mark += f" ({result.error_m:.2f} m off)"
-    sure = "" if belief.confidence is None else f"confidence {belief.confidence:.0%}"
+    if belief.confidence is not None:
+        mark += f", confidence {belief.confidence:.0%}"
     if belief.known:
-        return f"place {belief.place}{mark}{sure and ', '}{sure}"
+        return f"place {belief.place}{mark}"
     why = _REFUSALS.get(belief.reason or "", "it gives no reason")
-    return (
-        f"not known, since {why}; its best guess is place {belief.place}{mark}{sure and ', '}{sure}"
-    )
+    return f"not known, since {why}; its best guess is place {belief.place}{mark}"
 
 
 def draw_result(
