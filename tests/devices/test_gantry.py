@@ -182,7 +182,7 @@ def test_a_check_reports_the_braking_distance(machine):
 def test_slow_acceleration_lengthens_the_waits_for_a_move_and_a_stop(machine, meanwhile, until):
     board = machine.board
     board.settings |= {120: 10, 121: 10}
-    board.head_mm = np.array([-5.0, -5.0])
+    board.carriage.position_mm = np.array([-5.0, -5.0])
     machine.tables["gantry"] |= {"origin_mm": [-3001, -2001], "timeout_s": 2, "speed_m_s": 0.05}
     machine.tables["workspace"] = {"x_m": [0, 3], "y_m": [0, 2]}
     with lk.open_rig(machine.profile) as rig:

@@ -81,10 +81,6 @@ class GrblBoard:
         """Where the head is, in machine coordinates."""
         return self.carriage.position_mm
 
-    @head_mm.setter
-    def head_mm(self, position_mm: Floats) -> None:
-        self.carriage.position_mm = position_mm
-
     def alarm(self, code: int = 1) -> None:
         """Raise a limit alarm, after which only a reset is heard, and that not at once."""
         with self._lock:

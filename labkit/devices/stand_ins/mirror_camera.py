@@ -1,4 +1,4 @@
-"""A mirror camera in a simulated world, and a stream of its frames that OpenCV can open."""
+"""An imitated mirror camera: its ring, its noise, and a stream that OpenCV can open."""
 
 import io
 import threading
@@ -11,11 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 from PIL import Image
 
-from labkit.geometry import Pose
 from labkit.optics import MirrorRing
-from labkit.worlds import World
-
-Render = Callable[[World, Pose], np.ndarray]
 
 _TYPE = "Content-Type: image/jpeg"
 _QUEUED_FRAMES = 4  # as Video4Linux
@@ -31,28 +27,11 @@ RING = MirrorRing(
 )
 
 
-class MirrorCamera:
-    """Raw 8-bit frames, with a little sensor noise in one corner."""
-
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.render: Render = World.view
-        self._rng = np.random.default_rng(0)
-        self._last: tuple[object, np.ndarray] | None = None
-
-    def clean_frame(self, pose: Pose) -> np.ndarray:
-        """The frame without noise. It is rendered again only when something has changed."""
-        scene, last = (self.world, self.render, pose), self._last
-        if last is None or last[0] != scene:
-            last = scene, (255 * RING.wrap(self.render(self.world, pose))).astype(np.uint8)
-            self._last = last
-        return last[1]
-
-    def frame(self, pose: Pose) -> np.ndarray:
-        """The frame at a pose, with fresh noise."""
-        frame = self.clean_frame(pose).copy()
-        frame[:_NOISY_PX, :_NOISY_PX] = self._rng.integers(_NOISE_GREYS, size=(_NOISY_PX,) * 2)
-        return frame
+def with_noise(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A copy of an 8-bit frame, with a little sensor noise in one corner."""
+    noisy = frame.copy()
+    noisy[:_NOISY_PX, :_NOISY_PX] = rng.integers(_NOISE_GREYS, size=(_NOISY_PX,) * 2)
+    return noisy
 
 
 def jpeg(frame: np.ndarray) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from labkit.devices import holders
 from labkit.devices.stand_ins.grbl_board import GrblBoard
-from labkit.devices.stand_ins.mirror_camera import RING, CameraStream, MirrorCamera, Render
+from labkit.devices.stand_ins.mirror_camera import RING, CameraStream, with_noise
 from labkit.devices.stand_ins.ros_base import RosBase
 from labkit.devices.workspace import overlap
 from labkit.errors import check_choice
@@ -45,15 +46,22 @@ class StandIn:
     ----------
     tables : dict
         The profile's tables, which may be edited before it is opened.
+    world : World
+        What the camera sees. Set it to change the scene; the keep-out zones stay as they are.
+    render : callable
+        `render(world, pose)` gives the camera's panorama. Set it to change the light.
     """
 
     def __init__(self, kind: str, world: World) -> None:
         check_choice("kind", kind, KINDS)
         holders.make_way()
         self._parts = ExitStack()
-        self._camera, area = MirrorCamera(world), world.workspace
+        self.world, area = world, world.workspace
+        self.render: Callable[[World, Pose], np.ndarray] = World.view
+        self._rng = np.random.default_rng(0)
+        self._last: tuple[object, np.ndarray] | None = None
         # This also compiles the renderer, before a driver is waiting on it.
-        first_frame = self._camera.clean_frame(Pose(0, 0))
+        first_frame = self._clean_frame(Pose(0, 0))
         self.tables: Tables = self._gantry(world) if kind == "gantry" else self._robot(world)
         self.tables["workspace"] = {
             "x_m": (area.x_min_m, area.x_max_m),
@@ -73,24 +81,6 @@ class StandIn:
         self.close()
 
     @property
-    def world(self) -> World:
-        """What the camera sees. Set it to change the scene; the keep-out zones stay as they are."""
-        return self._camera.world
-
-    @world.setter
-    def world(self, world: World) -> None:
-        self._camera.world = world
-
-    @property
-    def render(self) -> Render:
-        """`render(world, pose)` gives the camera's panorama. Set it to change the light."""
-        return self._camera.render
-
-    @render.setter
-    def render(self, render: Render) -> None:
-        self._camera.render = render
-
-    @property
     def profile(self) -> Path:
         """A TOML file of the present `tables`."""
         path = self._folder / "stand-in.toml"
@@ -102,6 +92,17 @@ class StandIn:
         holders.remove(self)
         self._parts.close()
 
+    def _clean_frame(self, pose: Pose) -> np.ndarray:
+        """The camera's raw 8-bit frame. It is rendered again only when something has changed."""
+        scene, last = (self.world, self.render, pose), self._last
+        if last is None or last[0] != scene:
+            last = scene, (255 * RING.wrap(self.render(self.world, pose))).astype(np.uint8)
+            self._last = last
+        return last[1]
+
+    def _frame(self, pose: Pose) -> np.ndarray:
+        return with_noise(self._clean_frame(pose), self._rng)
+
     def _gantry(self, world: World) -> Tables:
         low_mm, high_mm = 1000 * np.reshape(astuple(world.workspace), (2, 2))
         origin_mm = -high_mm - _MARGIN_MM
@@ -109,7 +110,7 @@ class StandIn:
         self.board = self._parts.enter_context(closing(GrblBoard((x_mm, y_mm), _SPEEDUP)))
 
         def frame() -> np.ndarray:
-            return self._camera.frame(Pose(*(self.board.head_mm - origin_mm) / 1000))
+            return self._frame(Pose(*(self.board.head_mm - origin_mm) / 1000))
 
         self.stream = self._parts.enter_context(closing(CameraStream(frame)))
         gantry = {"port": self.board.url, "origin_mm": origin_mm.tolist(), "speed_m_s": 0.3}
@@ -120,7 +121,7 @@ class StandIn:
     def _robot(self, world: World) -> Tables:
         route = next(iter(world.routes.values()), None)
         start = Pose(0, 0) if route is None else Polyline(route).pose_at(0)
-        self.base = self._parts.enter_context(closing(RosBase(start, self._camera.frame)))
+        self.base = self._parts.enter_context(closing(RosBase(start, self._frame)))
         link = {
             "host": "127.0.0.1",
             "port": self.base.port,

@@ -32,11 +32,11 @@ class RosBase:
         Where it starts.
     frame : callable
         Gives the camera's 8-bit grey frame at a pose.
-    stamped : bool
-        A stamped base brakes when a command is 0.5 s old. The other kind never does.
 
     Attributes
     ----------
+    stamped : bool
+        A stamped base brakes when a command is 0.5 s old. The other kind never does.
     link : Link
         The network's width and delays.
     silent, image_delay_s
@@ -45,10 +45,8 @@ class RosBase:
         Each command that it obeyed, in m/s and rad/s.
     """
 
-    def __init__(
-        self, pose: Pose, frame: Callable[[Pose], np.ndarray], stamped: bool = True
-    ) -> None:
-        self.pose, self.stamped, self.frame = pose, stamped, frame
+    def __init__(self, pose: Pose, frame: Callable[[Pose], np.ndarray]) -> None:
+        self.pose, self.stamped, self.frame = pose, True, frame
         self.link, self.silent, self.image_delay_s = Link(), False, _FRAME_S
         self.commands: list[tuple[float, float]] = []
         self.connections = 0
