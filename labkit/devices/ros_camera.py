@@ -10,7 +10,7 @@ from labkit.devices.ros_odometry import Odometry, Reading, stamp_s
 from labkit.devices.ros_settings import RosSettings
 from labkit.devices.rosbridge import Bridge, Message
 from labkit.errors import DeviceError
-from labkit.io.ros_images import decode_compressed, decode_raw
+from labkit.io.ros_images import decode_image
 
 # Images are asked for at twice the time that the last took to come, so they fill at most half of
 # the link. Until one has come, a second is allowed.
@@ -41,10 +41,7 @@ class RosCamera:
             )
         self._last = image["data"], place
         data = base64.b64decode(image["data"])
-        if settings.compressed:
-            return decode_compressed(data, image["format"], topic)
-        layout = image["height"], image["width"], image["step"], image["is_bigendian"]
-        return decode_raw(data, image["encoding"], *layout, topic)
+        return decode_image(data, image, topic)
 
     def _image_after(self, not_before_s: float) -> Message:
         settings, topic = self._settings, self._settings.image_topic

@@ -12,7 +12,7 @@ import numpy as np
 from labkit.errors import FileError, InputError, import_extra
 from labkit.geometry import Floats, yaw_deg
 from labkit.io.images import Frame
-from labkit.io.ros_images import decode_compressed, decode_raw
+from labkit.io.ros_images import decode_image
 from labkit.io.source import Source, check_view_count
 from labkit.io.text import check_file
 
@@ -139,13 +139,9 @@ def _frames(path: Path, topic: str, count: int) -> Iterator[Frame]:
     found = 0
     with _reading(path) as bag:
         images = _connections(bag, path, {_RAW, _COMPRESSED}, topic, "image_topic")
-        for time_s, kind, image in _messages(bag, images):
+        for time_s, _, image in _messages(bag, images):
             name, data = f"{path}, image {found}", image.data.tobytes()
-            if kind == _COMPRESSED:
-                pixels = decode_compressed(data, image.format, name)
-            else:
-                layout = image.height, image.width, image.step, image.is_bigendian
-                pixels = decode_raw(data, image.encoding, *layout, name)
+            pixels = decode_image(data, vars(image), name)
             found += 1
             if found <= count:
                 yield Frame(name, pixels, time_s)

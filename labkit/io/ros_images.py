@@ -1,5 +1,7 @@
 """ROS image messages, as grey frames."""
 
+from typing import Any
+
 import numpy as np
 
 from labkit.errors import FileError, InputError
@@ -42,10 +44,13 @@ def decode_raw(
     return _without_mosaic(grey) if encoding.startswith("bayer") else grey
 
 
-def decode_compressed(data: bytes, message_format: str, name: str) -> np.ndarray:
-    """A sensor_msgs/CompressedImage, whose format is like "bayer_rggb8; jpeg compressed"."""
-    grey = decode(data, name)
-    return _without_mosaic(as_panorama(grey)) if message_format.startswith("bayer") else grey
+def decode_image(data: bytes, fields: dict[str, Any], name: str) -> np.ndarray:
+    """The `data` of a sensor_msgs/Image or CompressedImage, given the message's other `fields`."""
+    if "encoding" in fields:
+        layout = fields["height"], fields["width"], fields["step"], fields["is_bigendian"]
+        return decode_raw(data, fields["encoding"], *layout, name)
+    grey = decode(data, name)  # its format is like "bayer_rggb8; jpeg compressed"
+    return _without_mosaic(as_panorama(grey)) if fields["format"].startswith("bayer") else grey
 
 
 def _without_mosaic(raw: np.ndarray) -> np.ndarray:
