@@ -53,7 +53,12 @@ def forward(
 
 @kernel
 def best_runs(similarity: Floats, threshold: np.float32, worst: np.float32, best: Floats) -> None:
-    """The twin of `shortlist.best_runs`: Kadane's algorithm, for all places side by side."""
+    """Fill `best` with each place's best sum over neighbouring sectors of (similarity − threshold).
+
+    `similarity` is (query's sectors, stored sectors, places). No sector counts for less than
+    `worst`, and a run may go a quarter of the way into a second lap. This is Kadane's algorithm,
+    for all places side by side: a run grows sector by sector, and starts afresh if it falls to 0.
+    """
     seen, stored, places = similarity.shape
     stride, zero = seen // stored, np.float32(0)
     run = np.empty(places, dtype=np.float32)

@@ -26,23 +26,6 @@ _PLACES_AT_ONCE = 128  # their similarities then fit in the processor's cache
 _TINY = np.float32(1e-6)  # keeps a blank sector, or an empty axis, from dividing by zero
 
 
-def best_runs(similarity: Floats, threshold: float, worst: float) -> Floats:
-    """Each place's best sum over neighbouring sectors of (similarity − threshold).
-
-    `similarity` is (query's sectors, stored sectors, places). No sector counts for less than
-    `worst`, and a run may go a quarter of the way into a second lap.
-    """
-    seen, stored, places = similarity.shape
-    best = np.zeros(places)
-    for turn in range(seen):
-        run = np.zeros(places)
-        for k in range(stored + stored // 4):
-            alike = similarity[(turn + k * seen // stored) % seen, k % stored]
-            run = np.maximum(run + np.maximum(alike - threshold, worst), 0)
-            best = np.maximum(best, run)
-    return best
-
-
 @saved_as("shortlist")
 @dataclass(frozen=True, eq=False)
 class Shortlist:
@@ -61,7 +44,7 @@ class Shortlist:
     step : int
         A query is cut at every this many columns.
     threshold, worst : float
-        As in `best_runs`.
+        As in `_kernels.best_runs`.
     """
 
     space: Eigenspace
@@ -73,7 +56,7 @@ class Shortlist:
     worst: float = -0.2
 
     def scores(self, cells: Cells, panorama: Image) -> Floats:
-        """Return `best_runs` for every place, and zeros for the rest of the last block."""
+        """Return the best run of every place, and zeros for the rest of the last block."""
         seen = _short_vectors(self.space, cells.describe(panorama, self.step))
         blocks, dimensions, stored, places = self.vectors.shape
         scores = np.empty((blocks, places), dtype=np.float32)

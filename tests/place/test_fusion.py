@@ -108,17 +108,30 @@ def test_the_matrix_product_gives_the_likelihood_ratio_of_the_formula(atlas, hal
         assert by_product[band] == pytest.approx(by_formula, rel=2e-3)
 
 
+def best_runs(similarity, threshold, worst):
+    """The plain twin of the shortlist's kernel."""
+    seen, stored, places = similarity.shape
+    best = np.zeros(places)
+    for turn in range(seen):
+        run = np.zeros(places)
+        for k in range(stored + stored // 4):
+            alike = similarity[(turn + k * seen // stored) % seen, k % stored]
+            run = np.maximum(run + np.maximum(alike - threshold, worst), 0)
+            best = np.maximum(best, run)
+    return best
+
+
 def test_the_best_run_wraps_round_and_forgives_one_poor_sector():
     similarity = np.zeros((8, 8, 1))
     similarity[range(8), range(8), 0] = [0.9, 0.8, -1, -1, -1, -1, 1.0, -1]
-    assert shortlist.best_runs(similarity, 0.5, -0.2) == pytest.approx([0.5 - 0.2 + 0.4 + 0.3])
+    assert best_runs(similarity, 0.5, -0.2) == pytest.approx([0.5 - 0.2 + 0.4 + 0.3])
 
 
 def test_the_shortlists_kernel_agrees_with_its_plain_twin():
     similarity = np.random.default_rng(0).uniform(-1, 1, (24, 8, 5)).astype(np.float32)
     best = np.empty(5, dtype=np.float32)
     shortlist._kernels.best_runs(similarity, np.float32(0.3), np.float32(-0.2), best)
-    assert best == pytest.approx(shortlist.best_runs(similarity, 0.3, -0.2), abs=1e-5)
+    assert best == pytest.approx(best_runs(similarity, 0.3, -0.2), abs=1e-5)
 
 
 def test_the_best_window_agrees_with_trying_every_window_and_turn():
