@@ -16,10 +16,10 @@ from scipy.special import softmax
 from labkit.belief import Belief
 from labkit.errors import check_count
 from labkit.geometry import Floats
-from labkit.panorama import Image, Shape, as_panorama, is_blank, resize
+from labkit.panorama import Image, Shape, as_panorama, resize
 from labkit.place.sectors import unit_norm
 from labkit.place.topology import Topology
-from labkit.place.whole_map import image_differences
+from labkit.place.whole_map import answer, image_differences
 from labkit.recording import Recording
 from labkit.tags import saved_as
 
@@ -75,13 +75,7 @@ class SeqSlam:
             earlier = np.arange(len(self.views))[:, None] - np.round(speed * ages).astype(int)
             sums.append(table[ages, earlier.clip(firsts, len(self.views) - 1)].sum(axis=1))
         probabilities = softmax(-np.min(sums, axis=0))
-
-        return self.topology.belief(
-            probabilities,
-            rotation_deg=differences[probabilities.argmax()].argmin() * 360 / seen.shape[1],
-            occluded=np.zeros(image.shape[1], dtype=bool),
-            reason="too hidden" if is_blank(image) else None,
-        )
+        return answer(self.topology, probabilities, differences[probabilities.argmax()], image)
 
     def _enhance_contrast(self, differences: Floats) -> Floats:
         """Each place's difference, in standard deviations from the mean of those round it."""

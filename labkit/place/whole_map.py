@@ -141,9 +141,15 @@ def image_differences(views: Image, image: Image) -> Floats:
 def nearest(topology: Topology, distances: Floats, panorama: ArrayLike, softness: float) -> Belief:
     """Answer from distances (places, turns). The probabilities rank places, and promise no more."""
     image, least = as_panorama(panorama), distances.min(axis=1).astype(np.float64)
+    probabilities = softmax(-least / max(softness * least.min(), _LEAST_SOFTNESS))
+    return answer(topology, probabilities, distances[least.argmin()], image)
+
+
+def answer(topology: Topology, probabilities: Floats, by_turn: Floats, image: Image) -> Belief:
+    """A baseline's belief about `image`, given its distance from the best place at each turn."""
     return topology.belief(
-        softmax(-least / max(softness * least.min(), _LEAST_SOFTNESS)),
-        rotation_deg=distances[least.argmin()].argmin() * 360 / distances.shape[1],
+        probabilities,
+        rotation_deg=by_turn.argmin() * 360 / len(by_turn),
         occluded=np.zeros(image.shape[1], dtype=bool),
         reason="too hidden" if is_blank(image) else None,
     )

@@ -55,9 +55,7 @@ def path(compare: Compare, frames: Sequence[int], lengths: Floats) -> Floats:
     import networkx as nx  # slow to import
 
     links = nx.Graph()
-    links.add_node(0)
-    for k in range(1, len(frames)):
-        links.add_edge(k - 1, k, weight=_STRAIGHT_ON, turn_deg=0.0)
+    nx.add_path(links, range(len(frames)), weight=_STRAIGHT_ON, turn_deg=0.0)
     for k in range(1, len(frames)):
         if compare(frames[k - 1], frames[k]).evidence >= _CLEAR_LINK:
             pairs = [(k - 1, k)]
