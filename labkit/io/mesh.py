@@ -60,8 +60,7 @@ def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **wo
                 x, y, z = map(float, rest.split()[:3])
                 vertices.append([x, y, z] if up == "z" else [x, -z, y])
             elif word == "f":
-                corners = [_index(corner, len(vertices)) for corner in rest.split()]
-                faces[name] += [(triangle, grey) for triangle in _fan(corners)]
+                faces[name] += [(triangle, grey) for triangle in _fan(rest, len(vertices))]
         except ValueError:
             raise InputError(
                 f"{path}, line {line}: {word} {rest} is not a vertex or a face."
@@ -90,19 +89,14 @@ def _statements(path: Path) -> Iterator[tuple[int, str, str]]:
             yield line, parts[0].lower(), "".join(parts[1:]).strip()
 
 
-def _fan(corners: list[int]) -> list[list[int]]:
-    """A polygon as triangles that share its first corner."""
-    if len(corners) < 3:
+def _fan(face: str, count: int) -> list[list[int]]:
+    """A face among `count` vertices, as triangles that share its first corner."""
+    numbers = [int(corner.partition("/")[0]) for corner in face.split()]
+    if len(numbers) < 3 or not all(1 <= abs(number) <= count for number in numbers):
         raise ValueError
+    # OBJ counts vertices from 1, or back from the latest with negative numbers.
+    corners = [number - 1 if number > 0 else count + number for number in numbers]
     return [[corners[0], *edge] for edge in pairwise(corners[1:])]
-
-
-def _index(corner: str, count: int) -> int:
-    """OBJ counts vertices from 1, or back from the latest with negative numbers."""
-    number = int(corner.partition("/")[0])
-    if not 1 <= abs(number) <= count:
-        raise ValueError
-    return number - 1 if number > 0 else count + number
 
 
 def _materials(path: Path) -> dict[str, float]:

@@ -78,8 +78,7 @@ def save_lens(lens: Lens, path: str | Path) -> None:
     table = document.setdefault(heading, tomlkit.table())
 
     kind = next(name for name, each in LENSES.items() if type(lens) is each)
-    settings = {key: value for key, value in asdict(lens).items() if value is not None}
-    settings = {"kind": kind, **settings}
+    settings = {"kind": kind, **_without_none(asdict(lens))}
     closing_lines = _take_closing_lines(table)
     spellings = {key.lower(): key for key in table}
     for key in spellings.keys() - settings.keys():
@@ -93,13 +92,13 @@ def save_lens(lens: Lens, path: str | Path) -> None:
 
 
 def as_toml(tables: Tables) -> str:
-    """The text of a profile. TOML has no None, so a key with that value is left out."""
-    return tomlkit.dumps(
-        {
-            name: {key: value for key, value in table.items() if value is not None}
-            for name, table in tables.items()
-        }
-    )
+    """The text of a profile."""
+    return tomlkit.dumps({name: _without_none(table) for name, table in tables.items()})
+
+
+def _without_none(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no None, so a key with that value is left out."""
+    return {key: value for key, value in table.items() if value is not None}
 
 
 def _take_closing_lines(table: Any) -> list[Any]:

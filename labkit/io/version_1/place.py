@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from labkit.belief import Reason
 from labkit.geometry import Floats, Ints
-from labkit.panorama import Image, Shape, is_blank
+from labkit.panorama import is_blank
 from labkit.place.cells import Cells
 from labkit.place.eigenspace import Eigenspace
 from labkit.place.likeness import CellMemory
@@ -78,16 +79,6 @@ def _sector_map(
     return SectorMap(topology, layout, spaces, points, variance, sectors)
 
 
-def _global_map(
-    topology: Topology, shape: Shape, spaces: tuple[Eigenspace, ...], points: Floats
-) -> GlobalMap:
-    return GlobalMap(topology, shape, spaces, points, step_deg=6.0, softness=_SOFTNESS)
-
-
-def _pixel_map(topology: Topology, views: Image) -> PixelMap:
-    return PixelMap(topology, views, softness=_SOFTNESS)
-
-
 def _module(space: Eigenspace, table: Floats) -> tuple[Eigenspace, Floats]:
     return space, table
 
@@ -147,8 +138,8 @@ def _robust_map(
 MIGRATIONS: dict[str, Callable[..., object]] = {
     "RobustMap": _robust_map,
     "SectorMap": _sector_map,
-    "GlobalMap": _global_map,
-    "PixelMap": _pixel_map,
+    "GlobalMap": partial(GlobalMap, step_deg=6.0, softness=_SOFTNESS),
+    "PixelMap": partial(PixelMap, softness=_SOFTNESS),
     "Topology": _topology,
     "Eigenspace": Eigenspace,
     "Module": _module,
