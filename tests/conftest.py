@@ -32,7 +32,8 @@ def pytest_make_collect_report():
 def pytest_terminal_summary(terminalreporter, config):
     """List what was skipped, so that `pytest @FILE` can run it once more is installed."""
     skipped = sorted({report.nodeid for report in terminalreporter.stats.get("skipped", [])})
-    (config.cache.mkdir("labkit") / "skipped").write_text("\n".join(skipped), encoding="utf-8")
+    if cache := getattr(config, "cache", None):
+        (cache.mkdir("labkit") / "skipped").write_text("\n".join(skipped), encoding="utf-8")
 
 
 def failed_if_skipped(report):

@@ -23,6 +23,7 @@ from labkit.protocols import Localizer
 from labkit.recording import Recording
 
 _VIEWS_TO_BE_SURE = 3  # so that one misleading view does not make a goal unreachable
+_UNRIVALLED = 0.99  # of the belief; in a room that is the same turned round, each end has half
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,12 +157,20 @@ class GoTo(Watchful):
         vector = action.evidence if isinstance(action.evidence, HomeVector) else None
 
         sure = vector is not None and (belief.known or vector.confidence >= UNSURE)
-        if action.status == "arrived" and not belief.known:  # it may be the goal's look-alike
+        if action.status == "arrived" and not (belief.known or self._has_no_rival(belief)):
             action, sure = Action(status="searching"), False
         self._doubts = max(self._doubts - 1, 0) if sure else self._doubts + 1
         if self._doubts >= self.patience:
             action = Action(status="lost")
         return replace(action, evidence=Progress(belief, plan, vector))
+
+    def _has_no_rival(self, belief: Belief) -> bool:
+        """Whether no other place of the map could be mistaken for this one.
+
+        In a crowd no single view is known, and yet the views together may bear the goal out.
+        """
+        near = self._tracker.topology.near(belief.place)
+        return bool(belief.probabilities[near].sum() >= _UNRIVALLED)
 
     def _follow_belief(self, belief: Belief) -> None:
         """Keep to the plan while the belief lies along it, and otherwise plan again."""
@@ -183,7 +192,7 @@ class GoTo(Watchful):
                 sure = on_the_map and vector.confidence >= UNSURE
                 status: Status = "going" if sure else "searching"
                 return Action(vector.bearing_deg, self.step_m, status, vector)
-        action = self._homing.approach(view, here)
+        action = self._homing.approach(view, here, belief.known)
         if action.status == "arrived" and not self._planner.close_together(belief.place, self.goal):
             self._homing.reset()  # a few misleading vectors can feign an arrival
             return replace(action, status="searching")

@@ -97,33 +97,35 @@ class Homing(Watchful):
         self._doubts = 0
 
     def _decide(self, view: Image, here: Pose) -> Action:
-        action = self.approach(view, here)
-        vector = action.evidence
-        if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
-            self._resemblance = None
-        if self._resemblance is None and action.status == "arrived":
-            self._resemblance = Resemblance(self.snapshot, self.elevation_deg, self.max_tilt_deg)
-        if self._resemblance is None or not isinstance(vector, HomeVector):
-            return action
+        return self.approach(view, here, known=False)
 
-        self._resemblance.add(view, vector.rotation_deg)
-        if action.status != "arrived" or self._resemblance.is_home:
-            return action
-        # The vectors lead here, but this may be a look-alike. Step about, and look again.
-        if self._resemblance.looks >= LOOKS and self._doubt() == "lost":
-            return Action(status="lost", evidence=vector)
-        return Action(vector.bearing_deg, self._stride_m, "searching", vector)
+    def approach(self, view: Image, here: Pose, known: bool) -> Action:
+        """Decide on a move from `here`, as a part of another agent, which keeps watch itself.
 
-    def approach(self, view: Image, here: Pose) -> Action:
-        """Follow the home vector from `here`, and say "arrived" at whatever spot `view` leads to.
-
-        This is `act` without its checks, for an agent that knows by other means where it is.
+        If that agent has `known` by other means that this is home, the `view` need not prove it.
         """
         if is_blank(view):
             return Action(status=self._doubt())
         vector = home_vector(
             self.snapshot, view, self.elevation_deg, self.method, max_tilt_deg=self.max_tilt_deg
         )
+        action = self._follow(vector, here)
+        if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
+            self._resemblance = None
+        if self._resemblance is None and action.status == "arrived" and not known:
+            self._resemblance = Resemblance(self.snapshot, self.elevation_deg, self.max_tilt_deg)
+        if self._resemblance is None:
+            return action
+
+        self._resemblance.add(view, vector.rotation_deg)
+        if action.status != "arrived" or known or self._resemblance.is_home:
+            return action
+        # The vectors lead here, but this may be a look-alike. Step about, and look again.
+        if self._resemblance.looks >= LOOKS and self._doubt() == "lost":
+            return Action(status="lost", evidence=vector)
+        return Action(vector.bearing_deg, self._stride_m, "searching", vector)
+
+    def _follow(self, vector: HomeVector, here: Pose) -> Action:
         course_deg = here.heading_deg + vector.bearing_deg
         shortest_m = _SETTLED * self.step_m
         walked_m = math.inf if self._last_m is None else math.dist(self._last_m, here.xy_m)
