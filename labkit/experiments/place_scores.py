@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError
 from labkit.experiments.place_queries import MapMethod, QueryResult, sight_all
 from labkit.experiments.scenes import Scene, named_scene
-from labkit.geometry import Floats, Ints, wrap_deg
-from labkit.panorama import resize, turn, turn_between
+from labkit.geometry import Floats, Ints
 
 
 def scores(sightings: Sequence[QueryResult]) -> dict[str, float]:
@@ -114,20 +113,6 @@ def confusion(results: Sequence[QueryResult]) -> Ints:
             right = np.sort(np.atleast_1d(scene.matches[each.query]))
             counts[right[len(right) // 2], each.belief.place] += 1
     return counts
-
-
-def mask_agreement(result: QueryResult) -> float:
-    """The share of columns rightly called hidden or clear."""
-    return float(np.mean(result.belief.occluded == (result.hidden.mean(axis=0) > 0.5)))
-
-
-def rotation_error_deg(result: QueryResult, rotation_deg: float) -> float:
-    """Against the best pixel match of the clean query, so turned, to the place answered."""
-    stored = result.scene.stored.panoramas[result.belief.place]
-    clean = turn(result.scene.queries.panoramas[result.query], rotation_deg)
-    shape = len(stored), 360
-    matched_deg = turn_between(resize(stored, shape), resize(clean, shape))
-    return abs(wrap_deg(result.belief.rotation_deg - matched_deg))
 
 
 def _marked(results: Sequence[QueryResult]) -> list[QueryResult]:

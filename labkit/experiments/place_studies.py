@@ -9,10 +9,9 @@ import numpy as np
 
 from labkit import datasets
 from labkit.experiments.place_queries import QueryResult, sight_all, track_walk
-from labkit.experiments.place_scores import mask_agreement, rotation_error_deg, scores
-from labkit.experiments.scenes import named_scene, route_scene, simulated_scene
+from labkit.experiments.place_scores import scores
+from labkit.experiments.scenes import named_scene, route_scene
 from labkit.geometry import unit_vectors
-from labkit.worlds import hallway
 from labkit.worlds.conditions import Conditions
 
 _WAIT, _BACK_UP = 5, 15  # frames
@@ -55,26 +54,3 @@ def tilt_trial(method: str, tilt_deg: float, seeds: int) -> dict[str, float]:
         scene = route_scene(world, f"Ant{seed + 1}_Route1", seed, conditions=leaning)
         results += sight_all(scene, method, seed, rotation_deg=0)
     return scores(results)
-
-
-def details_trial(method: str, seeds: int) -> dict[str, float]:
-    """The mask and the rotation of half-hidden woodland views; hallway positions and crowds."""
-    woodland: list[QueryResult] = []
-    rotation_errors_deg, position_errors_m, crowded = [], [], []
-    for seed in range(seeds):
-        turn_deg = np.random.default_rng(seed).uniform(-180, 180)
-        scene = named_scene("woodland", seed)
-        results = sight_all(scene, method, seed, occlusion=0.5, rotation_deg=turn_deg)
-        woodland += results
-        rotation_errors_deg += [rotation_error_deg(each, turn_deg) for each in results]
-
-        scene = named_scene("hallway", seed)
-        positions_m = np.array([each.belief.position_m for each in sight_all(scene, method, seed)])
-        position_errors_m += np.hypot(*(positions_m - scene.queries.poses[:, :2]).T).tolist()
-        crowded += sight_all(simulated_scene(hallway(seed), seed, people=8), method, seed)
-    return {
-        "mask": float(np.mean([mask_agreement(each) for each in woodland])),
-        "rotation_deg": float(np.median(rotation_errors_deg)),
-        "position_m": float(np.median(position_errors_m)),
-        "among people": scores(crowded)["right"],
-    }

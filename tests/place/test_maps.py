@@ -8,7 +8,6 @@ import labkit as lk
 from labkit import corrupt
 from labkit import experiments as ex
 from labkit.experiments.place_queries import map_of
-from labkit.experiments.place_scores import mask_agreement
 from labkit.experiments.scenes import route_scene
 from labkit.panorama import resize, turn
 from labkit.place.mapping import METHODS
@@ -149,7 +148,7 @@ def test_places_are_found_on_the_woodland_repeat(woodland, occluder, occlusion, 
 
 def test_half_hidden_woodland_views_are_known_masked_and_calibrated(woodland):
     seen = ex.sight_all(ex.woodland_scene(20), occlusion=0.5)
-    assert np.mean([mask_agreement(each) for each in seen]) >= 0.9
+    assert np.mean([s.belief.occluded == (s.hidden.mean(axis=0) > 0.5) for s in seen]) >= 0.9
     assert ex.scores(seen)["known"] >= 0.95
     assert ex.scores(seen)["calibration error"] <= 0.1
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from labkit.app.results.table import Table
-from labkit.experiments.place_studies import details_trial, pooled_trial, tilt_trial
+from labkit.experiments.place_studies import pooled_trial, tilt_trial
 from labkit.experiments.scenes import CAMPUS_PAIRS, named_scene
 from labkit.experiments.sector_experiments import noise_trial, occlusion_trial, rotation_trial
 from labkit.experiments.sweeps import sweep
@@ -51,7 +51,6 @@ def localization_tables(**how: Any) -> Iterator[Table]:
     yield _dim(trials)
     yield _tilt(trials)
     yield _walks(trials)
-    yield _details(trials)
 
 
 def _campus(trials: _Trials) -> Table:
@@ -154,26 +153,6 @@ def _walks(trials: _Trials) -> Table:
         rows.append(_row(f"{scene}, {level:.0%} hidden, {gait}", figures))
     header = ["Right", "`Tracker`", "Single views", "`seqslam`", "Chance"]
     return Table("Does a sequence of views help?", header, rows)
-
-
-def _details(trials: _Trials) -> Table:
-    results = [trials.run(details_trial, method=method, seeds=2) for method in _RIVALS]
-    poses = named_scene("hallway").stored.poses[:, :2]
-    gaps_m = pd.Series(((poses[:, None] - poses) ** 2).sum(axis=2).ravel() ** 0.5)
-    names_and_chance = {
-        "mask": ("Woodland, half hidden: columns masked rightly", 0.5),
-        "rotation_deg": ("Woodland, half hidden: median rotation error, °", 90),
-        "position_m": ("Hallway: median position error, m", gaps_m.median()),
-        "among people": (
-            "Hallway: right among eight people",
-            trials.scores("hallway", "robust", 0.0)["chance"],
-        ),
-    }
-    rows = [
-        _row(name, [*(each[score] for each in results), chance])
-        for score, (name, chance) in names_and_chance.items()
-    ]
-    return Table("What else does a belief get right?", ["", "`robust`", "`window`", "Chance"], rows)
 
 
 def published_tables(**how: Any) -> Iterator[Table]:
