@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.geometry import Floats, Ints, unit_vectors, wrap_deg
 from labkit.route.sector_memory import _kernels, by_sight
@@ -92,8 +93,6 @@ def displaced(poses: Floats, offsets: Floats) -> Floats:
 
 def lay_out(poses: Floats, compare: Compare, frames: range, route: int) -> Layout:
     """The layout of the route in `frames`."""
-    from scipy.ndimage import median_filter
-
     in_metres = bool(np.isfinite(poses[frames]).all())
     if in_metres:
         kept, links = by_sight.distinct_views(compare, frames)
@@ -102,7 +101,7 @@ def lay_out(poses: Floats, compare: Compare, frames: range, route: int) -> Layou
         kept, links = by_sight.distinct_views(compare, by_sight.one_pass(compare, frames))
 
     def per_view(per_link: Floats) -> Floats:
-        steady = median_filter(per_link, _SMOOTHING, mode="mirror") if links else np.ones(1)
+        steady = _running_median(per_link) if links else np.ones(1)
         return np.append(steady, steady[-1])[: len(kept)]
 
     parallax = np.array([max(link.parallax, by_sight.LEAST_PARALLAX) for link in links])
@@ -128,6 +127,12 @@ def join(layouts: Sequence[Layout]) -> Layout:
     """Several routes' layouts as one."""
     parts = [vars(layout) for layout in layouts]
     return Layout(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+
+def _running_median(values: Floats) -> Floats:
+    """SciPy 1.15's `median_filter` writes outside its memory if the array is short."""
+    mirrored = np.pad(values, _SMOOTHING // 2, mode="reflect")
+    return np.asarray(np.median(sliding_window_view(mirrored, _SMOOTHING), axis=1))
 
 
 def _borne_out(poses: Floats, links: list[Fit]) -> bool:
