@@ -93,7 +93,10 @@ def test_every_function_in_lk_itself_has_an_example():
 )
 def test_the_examples_in_the_docstrings_run(path):
     name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-    result = doctest.testmod(importlib.import_module(name))
+    try:
+        result = doctest.testmod(importlib.import_module(name), raise_on_error=True)
+    except doctest.UnexpectedException as error:
+        raise error.exc_info[1] from None  # so that a missing extra is a skip
     assert result.attempted > 0 == result.failed
 
 
