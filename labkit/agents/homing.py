@@ -120,9 +120,9 @@ class Homing(Watchful):
         self._resemblance.add(view, vector.rotation_deg)
         if action.status != "arrived" or known or self._resemblance.is_home:
             return action
-        # The vectors lead here, but this may be a look-alike. Step about, and look again.
-        if self._resemblance.looks >= LOOKS and self._doubt() == "lost":
+        if self._resemblance.looks >= LOOKS:  # the vectors have led to a look-alike
             return Action(status="lost", evidence=vector)
+        # Too little has been seen to tell. Step about, and look again.
         return Action(vector.bearing_deg, self._stride_m, "searching", vector)
 
     def _follow(self, vector: HomeVector, here: Pose) -> Action:

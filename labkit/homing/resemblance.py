@@ -18,12 +18,12 @@ from labkit.panorama import Image, resize, tilt, turn
 _BANDS, _SECTORS, _PATCH = 8, 30, 6  # a view is compared in square patches of so many pixels
 _SHAPE = _BANDS * _PATCH, _SECTORS * _PATCH
 _FAINT = 0.01  # edges weaker than this, in log grey, count for little
-_LEEWAY = 0.2  # a patch differs if it is this much more like the last view than like the snapshot
+_LEEWAY = 0.1  # a patch differs if it is this much more like the last view than like the snapshot
 
 # Each limit is a share of the snapshot's detail. They were chosen on worlds from seed 100 up.
-_PLAINLY_SEEN = 0.88  # with this much seen again, nothing more is asked
+_PLAINLY_SEEN = 0.92  # with this much seen again, nothing more is asked
 _LEAST_SEEN, _MOST_DIFFERING = 0.6, 0.015  # otherwise both must hold, after enough looks
-LOOKS = 8  # by now an occluder that moves has uncovered nearly everything
+LOOKS = 10  # by now an occluder that moves has uncovered nearly everything
 
 
 class Resemblance:

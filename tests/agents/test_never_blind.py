@@ -243,12 +243,12 @@ def test_go_to_does_not_arrive_in_a_room_that_is_the_same_turned_round(noise):
 @pytest.mark.parametrize("behind_m", [0.1, 0.2])
 def test_put_down_just_behind_the_start_of_a_loop_it_walks_the_loop(behind_m):
     angles = np.linspace(0, 2 * np.pi, 60)
-    loop = (5.1, 0.9) + 0.5 * np.column_stack([np.cos(angles), np.sin(angles)])
-    rig = lk.SimulatedRig(HALLWAY)
+    loop = (1.5, 1.0) + 0.25 * np.column_stack([np.cos(angles), np.sin(angles)])
+    rig = lk.SimulatedRig(replace(lk.worlds.arena(100), margin_m=None))
     agent = lk.agents.RouteFollower(lk.train(lk.capture_route(rig, loop)))
     run = lk.navigate(rig, agent, Polyline(loop).pose_at(0).moved(-behind_m))
     assert run.ended == "arrived"
-    assert run.path_m[:, 0].min() < 4.7  # the far side
+    assert run.path_m[:, 0].min() < 1.35  # the far side
 
 
 def test_the_end_of_a_route_is_not_taken_for_a_start_that_only_looks_like_it():
