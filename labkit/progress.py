@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from tqdm import tqdm
 
@@ -55,9 +55,14 @@ def reporting_to(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def aside() -> TextIO:
+    """Where to print what is not a result: to stderr, unless that is Jupyter's, which is red."""
+    return sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+
+
 def _with_bar(items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
     """Only the outermost loop gets a bar."""
-    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter's stderr is red
+    stream = aside()
     is_inner = _has_bar.get()
     quiet: dict[str, Any] = {"disable": True} if is_inner else {}
     _has_bar.set(True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -22,7 +21,7 @@ from labkit.experiments.checkpoints import Checkpoint, Scores
 from labkit.experiments.labels import labels
 from labkit.experiments.workers import run_jobs
 from labkit.io.files import as_path
-from labkit.progress import track
+from labkit.progress import aside, track
 
 Trial = Callable[..., Mapping[str, float]]
 MAX_TRIALS = 1_000_000  # the table of trials is held in memory
@@ -172,7 +171,7 @@ def _still_true(saved: Checkpoint, again: dict[int, Scores], trials: int) -> dic
         print(
             f"{len(scores) - len(again)} of {trials} rows came from the checkpoint; "
             f"{len(again)} ran again to check it.",
-            file=sys.stdout if "ipykernel" in sys.modules else sys.stderr,  # Jupyter's is red
+            file=aside(),
         )
     return scores
 

@@ -29,13 +29,13 @@ def test_a_finished_sweep_repeats_one_trial_for_each_value_and_says_what_it_kept
     ran.clear()
     assert scores(trial, **GRID, lock=threading.Lock()) == [0, 1, 2, 3] * 3
     assert [site for site, _ in ran] == ["a", "b", "c"]
-    assert "9 of 12 rows came from the checkpoint" in "".join(capsys.readouterr())
+    assert "9 of 12 rows came from the checkpoint" in capsys.readouterr().err
 
 
 def test_a_sweep_over_seeds_alone_repeats_only_one(capsys):
     for _ in range(2):
         assert scores(lambda seed: {"y": seed}, seed=range(5)) == [0, 1, 2, 3, 4]
-    assert "4 of 5 rows came from the checkpoint" in "".join(capsys.readouterr())
+    assert "4 of 5 rows came from the checkpoint" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("site", GRID["site"])
