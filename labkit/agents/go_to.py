@@ -192,8 +192,9 @@ class GoTo(Watchful):
                 sure = on_the_map and vector.confidence >= UNSURE
                 status: Status = "going" if sure else "searching"
                 return Action(vector.bearing_deg, self.step_m, status, vector)
-        action = self._homing.approach(view, here, belief.known)
-        if action.status == "arrived" and not self._planner.close_together(belief.place, self.goal):
+        at_goal = self._planner.close_together(belief.place, self.goal)
+        action = self._homing.approach(view, here, prove=at_goal and not belief.known)
+        if action.status == "arrived" and not at_goal:
             self._homing.reset()  # a few misleading vectors can feign an arrival
             return replace(action, status="searching")
         if action.status == "going" and not on_the_map:

@@ -97,12 +97,12 @@ class Homing(Watchful):
         self._doubts = 0
 
     def _decide(self, view: Image, here: Pose) -> Action:
-        return self.approach(view, here, known=False)
+        return self.approach(view, here, prove=True)
 
-    def approach(self, view: Image, here: Pose, known: bool) -> Action:
+    def approach(self, view: Image, here: Pose, prove: bool) -> Action:
         """Decide on a move from `here`, as a part of another agent, which keeps watch itself.
 
-        If that agent has `known` by other means that this is home, the `view` need not prove it.
+        Unless it must `prove` by the `view` that this is home, it arrives where the vectors lead.
         """
         if is_blank(view):
             return Action(status=self._doubt())
@@ -112,13 +112,13 @@ class Homing(Watchful):
         action = self._follow(vector, here)
         if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
             self._resemblance = None
-        if self._resemblance is None and action.status == "arrived" and not known:
+        if self._resemblance is None and action.status == "arrived" and prove:
             self._resemblance = Resemblance(self.snapshot, self.elevation_deg, self.max_tilt_deg)
         if self._resemblance is None:
             return action
 
         self._resemblance.add(view, vector.rotation_deg)
-        if action.status != "arrived" or known or self._resemblance.is_home:
+        if action.status != "arrived" or not prove or self._resemblance.is_home:
             return action
         if self._resemblance.looks >= LOOKS:  # the vectors have led to a look-alike
             return Action(status="lost", evidence=vector)
