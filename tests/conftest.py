@@ -31,7 +31,7 @@ def pytest_make_collect_report():
 
 def pytest_terminal_summary(terminalreporter, config):
     """List what was skipped, so that `pytest @FILE` can run it once more is installed."""
-    skipped = sorted({report.nodeid for report in terminalreporter.stats.get("skipped", [])})
+    skipped = dict.fromkeys(each.nodeid for each in terminalreporter.stats.get("skipped", []))
     if cache := getattr(config, "cache", None):
         (cache.mkdir("labkit") / "skipped").write_text("\n".join(skipped), encoding="utf-8")
 
