@@ -12,7 +12,7 @@ import numpy as np
 from labkit.agents.clearance import has_room
 from labkit.devices.recorded_grid import GridRig
 from labkit.errors import InputError, check_range
-from labkit.experiments.floor import on_floor, reachable
+from labkit.experiments.floor import check_on_floor, reachable
 from labkit.geometry import Bools, Bounds, Floats, Pose, bearing_deg, unit_vectors, wrap_deg
 from labkit.homing.vector import MAX_TILT_DEG, home_vector
 from labkit.panorama import Image, is_blank, turn
@@ -184,8 +184,7 @@ class _Rendered:
     """The points of a square grid round home that lie on the floor of a simulated world."""
 
     def __init__(self, world: World, home: Pose, radius_m: float, spacing_m: float) -> None:
-        if not on_floor(world, home.xy_m):
-            raise InputError(f"home_m={home.xy_m} is off the floor, or in a keep-out zone.")
+        check_on_floor(world, "home_m", home.xy_m)
         if np.pi * (radius_m / spacing_m) ** 2 > MAX_POINTS:
             raise InputError(f"This field needs over {MAX_POINTS:,} points; widen spacing_m.")
         self.world, self.bounds, self.spacing_m = world, world.bounds, spacing_m

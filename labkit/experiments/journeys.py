@@ -12,6 +12,7 @@ from labkit.agents.run import Run
 from labkit.devices.recorded_grid import GridRig
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import check_count
+from labkit.experiments.floor import check_on_floor
 from labkit.geometry import Pose
 from labkit.homing.vector import MAX_TILT_DEG
 from labkit.protocols import Localizer
@@ -66,7 +67,7 @@ def journey(
     recording, goal, atlas, step_m, max_tilt_deg
         See `lk.agents.GoTo`.
     start : Pose
-        Where it is put down.
+        Where it is put down. In a world, that must be on the floor.
     occlusion, people
         See `lk.Conditions`.
     carried_back_after : int
@@ -79,6 +80,7 @@ def journey(
     Run
         The `evidence` of each action holds the agent's `belief` and `plan`.
     """
+    check_on_floor(place, "The start", start.xy_m)
     return navigate(
         SimulatedRig(place) if isinstance(place, World) else GridRig(place),
         GoTo(recording, goal, step_m, atlas=atlas, max_tilt_deg=max_tilt_deg),

@@ -15,7 +15,7 @@ from labkit.agents.go_to import Progress
 from labkit.agents.run import Run
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError
-from labkit.experiments.floor import on_floor
+from labkit.experiments.floor import check_on_floor
 from labkit.experiments.home_fields import HomeField
 from labkit.experiments.journeys import journey
 from labkit.geometry import Floats, Polyline, Pose
@@ -80,7 +80,8 @@ def homing_panel(
 
     def clicked(name: str, x_m: float, y_m: float) -> None:
         spot_m = round(x_m, 2), round(y_m, 2)
-        if name == "map" and _may_stand(place, spot_m):
+        if name == "map":
+            check_on_floor(place, "Home", spot_m)
             panel.set(home_m=spot_m)
 
     panel.on_pointer(clicked)
@@ -140,14 +141,12 @@ def go_to_panel(
         if name == "map" and panel.settings["click"] == "the goal":
             panel.set(goal=int(np.linalg.norm(positions_m - (x_m, y_m), axis=1).argmin()))
         elif name == "map":
-            panel.set(start=Pose(round(x_m, 2), round(y_m, 2), panel.settings["start"].heading_deg))
+            spot_m = round(x_m, 2), round(y_m, 2)
+            check_on_floor(place, "The start", spot_m)
+            panel.set(start=Pose(*spot_m, panel.settings["start"].heading_deg))
 
     panel.on_pointer(clicked)
     return panel
-
-
-def _may_stand(place: World | Recording, spot_m: tuple[float, float]) -> bool:
-    return isinstance(place, Recording) or on_floor(place, spot_m)
 
 
 def _middle_of(place: World | Recording) -> tuple[float, float]:
@@ -207,10 +206,10 @@ def _draw_journey(
     canvas.keep("map", place, lambda ax: _draw_map(place, topology, ax))
     ax, goal_m = canvas["map"], views.poses[settings["goal"], :2]
     ax.plot(*goal_m, "*", color=GREEN, markersize=16, zorder=2, label="goal")
-    if not run.actions or not _may_stand(place, settings["start"].xy_m):
+    if not run.actions:
         canvas.hide("view")
         canvas.hide("target")
-        return "The start lies in a keep-out zone, or off the floor. Click somewhere else."
+        return "The start lies off the recorded grid. Click somewhere else."
 
     moment = 1 if run.ended is None else settings["moment"]
     step = round(moment * (len(run.actions) - 1))

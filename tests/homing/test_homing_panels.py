@@ -38,6 +38,7 @@ def test_home_may_stand_by_a_wall_but_not_beyond_it():
     assert panel.result.points_m[:, 1].max() < 2.2
     click(panel, 2.0, 2.6)
     assert panel.result.home_m == pytest.approx([2.0, 2.0])
+    assert "off the floor" in panel.status.value
     panel.close()
 
 
@@ -50,6 +51,7 @@ def test_a_click_chooses_the_goal_and_the_robot_goes_there():
     assert "arrived" in panel.status.value
 
     panel.set(click="the start")
+    panel.wait()
     click(panel, 1.0, 0.3)
     assert "keep-out zone" in panel.status.value
     click(panel, 1.0, 3.0)
