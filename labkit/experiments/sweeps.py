@@ -208,7 +208,8 @@ def _mean_and_interval(
     if variances.any():
         freedom = 1 / np.sum((variances / variances.sum()) ** 2 / (counts.to_numpy() - 1))
         margin = float(t.isf(_TAIL, freedom) * np.sqrt(variances.sum()))
-    if not trials[score].isin([0, 1]).all():
+    # A share of successes is mostly 0 or 1, even if each trial gives the mean of two or three runs.
+    if not (trials[score].between(0, 1).all() and trials[score].isin([0, 1]).mean() > 0.5):
         return mean, mean - margin, mean + margin
 
     # Ten successes have no spread, yet ten routes can all miss a kind of route that fails. The

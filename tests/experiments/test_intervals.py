@@ -45,6 +45,13 @@ def test_ten_equal_outcomes_have_the_exact_binomial_interval_in_table_and_plot(s
     assert tuple(whisker[:, 1]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("partial", [1 / 3, 0.5])
+def test_one_partial_success_does_not_make_the_others_look_surer(partial):
+    flawless = interval(lambda route: {"arrived": 1}, route=range(15))
+    low, high = interval(lambda route: {"arrived": 1 if route else partial}, route=range(15))
+    assert low < flawless[0] < high <= 1
+
+
 def test_a_single_trial_has_no_interval():
     assert np.isnan(interval(lambda seed: {"y": 0.4}, seed=[0])).all()
 
