@@ -1,4 +1,7 @@
-"""Marking one hand-in: nbgrader runs the student's cells, and then the hidden tests."""
+"""Marking one hand-in: nbgrader runs the student's cells, and then the hidden tests.
+
+Unlike otter-grader, it can interrupt one endless cell and go on with the rest, with no Docker.
+"""
 
 import logging
 from collections.abc import Sequence
