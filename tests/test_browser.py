@@ -1,4 +1,7 @@
-"""The panels in real JupyterLab, under a real mouse and keyboard. All share one notebook."""
+"""The panels in real JupyterLab, under a real mouse and keyboard. All share one notebook.
+
+The tests may run in any order, so none changes a panel whose picture another compares.
+"""
 
 import re
 
@@ -16,9 +19,11 @@ CELLS = [
     "following = lk.widgets.following_panel(arena)\nfollowing",
     "localization = lk.widgets.localization_panel(hallway)\nlocalization",
     "bench = lk.widgets.following_workbench(arena, method='perfect-memory', spacing_m=0.2)\nbench",
+    "covered = lk.widgets.localization_panel(hallway)\ncovered",
+    "broken = lk.widgets.following_panel(arena)\nbroken",
     "lk.widgets.feature_panel(arena.view(lk.Pose(1.5, 1.0)))",
 ]
-FOLLOWING, LOCALIZATION, WORKBENCH, FEATURE = range(4)
+FOLLOWING, LOCALIZATION, WORKBENCH, COVERED, BROKEN, FEATURE = range(6)
 DIGEST_OF_IMAGE = """async (image) => {
     const bytes = await (await fetch(image.src)).arrayBuffer();
     const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
@@ -111,22 +116,22 @@ def test_after_a_fast_drag_the_picture_is_the_one_for_the_last_value(lab, k, lab
 
 
 def test_a_number_typed_into_a_per_cent_slider_is_per_cent(lab):
-    panel = lab.panels().nth(LOCALIZATION)
+    panel = lab.panels().nth(COVERED)
     for typed in "50", "30%":
         type_into(lab, panel, "Occlusion", typed)
         panel.get_by_text(f"{typed[:2]}% hidden").wait_for()
-    assert lab.ask("localization.shown['occlusion']") == "0.3"
+    assert lab.ask("covered.shown['occlusion']") == "0.3"
 
 
 def test_a_drag_on_the_picture_moves_the_occluder(lab):
-    panel = lab.panels().nth(LOCALIZATION)
-    lab.page.mouse.move(*spot(lab, panel, "localization", "view", 0, 0.5))
-    end = spot(lab, panel, "localization", "view", -130, 0.5)
+    panel = lab.panels().nth(COVERED)
+    lab.page.mouse.move(*spot(lab, panel, "covered", "view", 0, 0.5))
+    end = spot(lab, panel, "covered", "view", -130, 0.5)
     lab.page.mouse.move(end[0] - 60, end[1])
     lab.page.mouse.down()
     lab.page.mouse.move(*end, steps=5)
     lab.page.mouse.up()
-    eventually(lab, lambda: abs(int(lab.ask("localization.shown['centre_deg']")) + 130) <= 3)
+    eventually(lab, lambda: abs(int(lab.ask("covered.shown['centre_deg']")) + 130) <= 3)
 
 
 def test_the_workbench_draws_pins_plays_and_exports_even_after_a_busy_cell(lab):
@@ -166,8 +171,8 @@ def test_running_a_cell_again_and_again_leaks_nothing(lab):
 
 
 def test_an_error_is_shown_and_every_word_can_be_read_in_the_dark(lab):
-    panel = lab.panels().nth(FOLLOWING)
-    lab.ask("setattr(following, 'draw', lambda *_: 1 / 0)")
+    panel = lab.panels().nth(BROKEN)
+    lab.ask("setattr(broken, 'draw', lambda *_: 1 / 0)")
     slider(panel, "Moment").locator(".noUi-handle").press("ArrowRight")
     panel.get_by_text("ZeroDivisionError").wait_for()
 
