@@ -20,6 +20,7 @@ _REFUSALS = {
     "elsewhere": "it seems to be off the map",
     "too hidden": "too little shows",
     "ambiguous": "several places look like this",
+    "frozen": "the view does not show the moves that odometry reports",
 }
 
 

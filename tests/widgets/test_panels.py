@@ -44,3 +44,13 @@ def test_the_camera_follows_a_click_but_not_off_the_map(arena):
     assert panel.status.value == "The camera is at (0.33 m, 1.00 m), with a heading of 0°."
     assert np.array_equal(click(panel, "map", 1.5, 1.1).result, arena.view(lk.Pose(1.5, 1.1, -0.2)))
     assert click(panel, "map", 3.02, 1.0).settings["x_m"] == 1.5
+
+
+def test_the_tracking_panel_says_that_a_camera_has_frozen():
+    world = lk.worlds.hallway()
+    stored = lk.capture_grid(lk.SimulatedRig(world), world.places[:10])
+    frozen = lk.Recording(stored.panoramas[[0] * 10], stored.poses)
+    panel = lk.widgets.tracking_panel(lk.experiments.Scene(stored, frozen))
+    panel.set(odometry=True, occlusion=0.0, fixed=True, frame=9)
+    assert "the view does not show the moves" in panel.wait().status.value
+    panel.close()
