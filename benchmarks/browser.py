@@ -79,8 +79,10 @@ class Lab:
         return self.page.evaluate(
             """async (code) => {
                 const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
-                const reply = await kernel.requestExecute({code: '', silent: true,
-                user_expressions: {code}}).done;
+                const request = {code: '', silent: true, user_expressions: {code}};
+                let reply;
+                do reply = await kernel.requestExecute(request).done;
+                while (reply.content.status === 'aborted');  // as all are, just after an error
                 const answer = reply.content.user_expressions.code;
                 return answer.data ? answer.data['text/plain'] : answer.evalue;
             }""",
