@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import nbformat
 
-from labkit.app import course
+from labkit_course import course
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _SETTINGS = {

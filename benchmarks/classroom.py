@@ -8,8 +8,9 @@ import nbformat
 from common import once
 from nbclient import NotebookClient
 
-from labkit.app import course, doctor
+from labkit import doctor
 from labkit.kernels import THREAD_VARIABLES
+from labkit_course import course
 
 PEAK = "import resource; resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000"
 

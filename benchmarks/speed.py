@@ -65,7 +65,7 @@ def everyday(arena, walk):
 
 
 def compiling():
-    command = [sys.executable, "-c", "from labkit.app import doctor; doctor.compile_kernels()"]
+    command = [sys.executable, "-c", "from labkit import doctor; doctor.compile_kernels()"]
     with tempfile.TemporaryDirectory() as cache:
         first, later = (once(lambda: subprocess.check_call(command, env=cold(cache))) for _ in "12")
     print(f"compiling every kernel, once: {first - later:.1f} s")

@@ -1,3 +1,3 @@
-from labkit.app.cli import main
+from labkit.cli import main
 
 raise SystemExit(main())

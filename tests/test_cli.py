@@ -3,8 +3,8 @@ from pathlib import Path
 from PIL import Image
 
 import labkit as lk
-from labkit.app import course
-from labkit.app.cli import main
+from labkit.cli import main
+from labkit_course import course
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,8 +7,8 @@ import pytest
 from jupyterlab.labapp import LabApp
 
 import start
-from labkit.app import results
-from labkit.app.cli import main
+from labkit.cli import main
+from labkit_course import results
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_the_set_up_prefers_wheels(monkeypatch, tmp_path):
 
 
 RESULTS = """
-from labkit.app.results.table import Table
+from labkit_course.results.table import Table
 from labkit.experiments import sweep
 
 def squares(workers, checkpoint):
@@ -79,4 +79,4 @@ def test_results_prints_the_tables_of_any_module_in_its_folder(monkeypatch, tmp_
     assert Path("saved").exists()
     assert main(["results", "cubes"]) == 1
     assert "'squares'" in capsys.readouterr().err
-    del sys.modules["labkit.app.results.squares"]
+    del sys.modules["labkit_course.results.squares"]

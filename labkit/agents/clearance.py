@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from labkit.action import Action
 from labkit.belief import Belief
 from labkit.geometry import Bounds, Floats, Pose, unit_vectors, wrap_deg
 from labkit.homing.vector import HomeVector
 from labkit.panorama import Image, is_blank
+from labkit.protocols import Action
 from labkit.recording import Recording
 
 _SIDES = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])  # the corners of a square round a point

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labkit.action import Action, Status
 from labkit.agents.clearance import Lookout
 from labkit.agents.homing import UNSURE, Homing
 from labkit.agents.planning import Itinerary, Planner
@@ -19,7 +18,7 @@ from labkit.panorama import Image, is_blank
 from labkit.place.mapping import build_map
 from labkit.place.topology import Topology
 from labkit.place.tracking import Tracker
-from labkit.protocols import Localizer
+from labkit.protocols import Action, Localizer, Status
 from labkit.recording import Recording
 
 _VIEWS_TO_BE_SURE = 3  # so that one misleading view does not make a goal unreachable

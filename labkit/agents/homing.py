@@ -8,7 +8,6 @@ from statistics import median
 
 from numpy.typing import ArrayLike
 
-from labkit.action import Action, Status
 from labkit.agents.watchful import Watchful
 from labkit.errors import check_choice, check_count, check_range
 from labkit.geometry import Pose, wrap_deg
@@ -23,6 +22,7 @@ from labkit.homing.vector import (
     home_vector,
 )
 from labkit.panorama import Image, is_blank
+from labkit.protocols import Action, Status
 
 UNSURE = 0.1  # most pairs of unrelated views get less confidence than this
 NEARBY_DEG = 12.0  # even half hidden, a view from the spot shows less parallax than this

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labkit.action import Action
 from labkit.agents.referees import Referee, Ruling
 from labkit.agents.run import Ending, Run
 from labkit.agents.watchful import Watched, Watchful
@@ -19,7 +18,7 @@ from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
 from labkit.panorama import Image, as_panorama
 from labkit.progress import track
-from labkit.protocols import Agent, HeedsBounds, Rig, bounds_of, elevation_of, travel
+from labkit.protocols import Action, Agent, HeedsBounds, Rig, bounds_of, elevation_of, travel
 from labkit.worlds.conditions import Conditions, Viewer
 
 

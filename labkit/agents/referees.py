@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Protocol
 
-from labkit.action import Action
 from labkit.agents.run import Ending
 from labkit.errors import check_range
 from labkit.geometry import Polyline, Pose
+from labkit.protocols import Action
 
 # A stretch of route counts as walked if it is at most this many times as long as the straight line
 # between its ends. That allows for cutting a bend (a half circle is 1.57 times its diameter), but

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from labkit.action import Action
 from labkit.agents.search import CONVINCING, UNFAMILIAR, SpiralSearch, familiarity_above_chance
 from labkit.agents.watchful import Watchful
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
 from labkit.panorama import Image
-from labkit.protocols import Familiarity, reset
+from labkit.protocols import Action, Familiarity, reset
 from labkit.route.guidance import Guidance, RouteTracker, Tracks
 from labkit.route.scanning import Scan, Steering, scan, scan_offsets
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from labkit.action import Action
 from labkit.geometry import Floats
+from labkit.protocols import Action
 from labkit.route.scanning import Scan
 
 Ending = Literal[

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from labkit.action import Action
 from labkit.errors import InputError
 from labkit.geometry import Pose, wrap_deg
 from labkit.liveness import Liveness
 from labkit.panorama import Image, as_panorama, turn
-from labkit.protocols import Agent
+from labkit.protocols import Action, Agent
 
 _STILL_VIEWS = 3  # after so many views that show no move, it tries a turn on the spot
 _TRIAL_TURN_DEG = 20.0  # well above motor noise, and plain to see at any resolution

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.action import Action
 from labkit.agents.following import ROUTE_LENGTHS
 from labkit.agents.loop import navigate
 from labkit.agents.referees import Ruling
@@ -18,7 +17,7 @@ from labkit.agents.route_follower import RouteFollower
 from labkit.errors import InputError
 from labkit.geometry import Floats, Polyline, Pose
 from labkit.panorama import Image
-from labkit.protocols import Agent, Familiarity, Rig
+from labkit.protocols import Action, Agent, Familiarity, Rig
 
 STEP_M = 0.1
 NEAR_M = 0.2  # further than this from the route is astray, and nearer to its end is home

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.action import Action
 from labkit.agents.following import ROUTE_LENGTHS
 from labkit.agents.loop import navigate
 from labkit.agents.referees import RouteReferee, Ruling
@@ -29,7 +28,7 @@ from labkit.experiments.attempts import (
     route_points,
 )
 from labkit.geometry import Floats, Polyline, Pose
-from labkit.protocols import Agent, Rig
+from labkit.protocols import Action, Agent, Rig
 from labkit.route.guidance import Tracks
 from labkit.route.training import DEFAULT_METHOD, Method
 from labkit.worlds.conditions import Conditions

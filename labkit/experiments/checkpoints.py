@@ -19,8 +19,7 @@ import joblib
 
 from labkit.errors import InputError
 from labkit.experiments.labels import describe
-from labkit.io.files import replacing
-from labkit.io.text import read_text
+from labkit.io.files import read_text, replacing
 
 Scores = dict[str, float]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from labkit.action import Action
 from labkit.agents.go_to import GoTo
 from labkit.agents.loop import navigate
 from labkit.agents.referees import Ruling
@@ -15,7 +14,7 @@ from labkit.errors import check_count
 from labkit.experiments.floor import check_on_floor
 from labkit.geometry import Pose
 from labkit.homing.vector import MAX_TILT_DEG
-from labkit.protocols import Localizer
+from labkit.protocols import Action, Localizer
 from labkit.recording import Recording
 from labkit.worlds import World
 from labkit.worlds.conditions import Conditions

@@ -11,10 +11,10 @@ import numpy as np
 
 from labkit.errors import FileError, InputError, import_extra
 from labkit.geometry import Floats, yaw_deg
+from labkit.io.files import check_file
 from labkit.io.images import Frame
 from labkit.io.ros_images import decode_image
 from labkit.io.source import Source, check_view_count
-from labkit.io.text import check_file
 
 _ENDINGS = (".bag", ".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 _METADATA = "metadata.yaml"

@@ -12,12 +12,12 @@ import numpy as np
 from labkit.errors import InputError, check_choice
 from labkit.geometry import Floats
 from labkit.io import columns
+from labkit.io.files import inside, read_text
 from labkit.io.folder import listed_frames, tabled_source
 from labkit.io.images import Frame
 from labkit.io.numbers import read_numbers
 from labkit.io.source import LEAST_STRIP_ASPECT, Source, check_view_count
 from labkit.io.tables import Table, read_table
-from labkit.io.text import inside, read_text
 from labkit.io.video import chosen_frames, packet_times_s
 from labkit.optics import Lens, MirrorRing, Strip
 from labkit.panorama import Shape, as_elevation_span

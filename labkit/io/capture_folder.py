@@ -14,11 +14,10 @@ from PIL.PngImagePlugin import PngInfo
 from labkit.errors import FileError
 from labkit.io import columns
 from labkit.io.draft import OUR_IMAGES, copy_aside, install, staging, unused_names
-from labkit.io.files import replacing
+from labkit.io.files import read_text, replacing
 from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names, is_edited
 from labkit.io.images import read_frame
 from labkit.io.tables import read_table
-from labkit.io.text import read_text
 from labkit.panorama import Image, as_panorama
 from labkit.recording import Recording
 

@@ -1,8 +1,10 @@
 """Writing files so that no interruption, and no second writer, can spoil them."""
 
 import glob
+import io
 import os
 import secrets
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -71,3 +73,46 @@ def sole_writer(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+# Reading the files that users name: their text, and the other files that they point to.
+
+MAX_TEXT_MB = 100
+_LFS_POINTER = b"version https://git-lfs"  # how the stand-in for a large file in Git begins
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ending as `\\n`."""
+    from bs4.dammit import UnicodeDammit
+
+    check_file(path)
+    if path.stat().st_size > MAX_TEXT_MB * 1e6:
+        raise InputError(f"{path} is over the limit of {MAX_TEXT_MB} MB for a text file. Split it.")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not a text file. Save it again as text, in UTF-8.")
+    return io.StringIO(text, newline=None).read()
+
+
+def check_file(path: Path) -> None:
+    """Refuse a file that is missing, or that Git LFS has left as a pointer."""
+    if not path.is_file():
+        raise FileError(f"{path} does not exist, or is not a file. Check the path.")
+    with path.open("rb") as file:
+        start = file.read(len(_LFS_POINTER))
+    if start == _LFS_POINTER:
+        raise FileError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The file that a table or metadata calls `name`, which must lie within `folder`."""
+    # A Mac may store "é" as two characters, where a keyboard types it as one.
+    spellings = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    for spelling in spellings:
+        path = folder / spelling.replace("\\", "/")
+        has_drive_letter = ":" in name[:2]
+        if has_drive_letter or not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"The file name {name!r} leads out of {folder}. Move the file inside.")
+        if path.is_file():
+            return path
+    raise FileError(f"{folder / name} is listed but missing. Restore it, or remove its row.")

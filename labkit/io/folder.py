@@ -14,11 +14,11 @@ import numpy as np
 from labkit.errors import FileError, InputError
 from labkit.geometry import Floats
 from labkit.io import columns
+from labkit.io.files import inside, read_text
 from labkit.io.images import Frame, count_frames, read_frames, read_still
 from labkit.io.listing import Listing, list_folder, some_names, warn_of_unread
 from labkit.io.source import Source, check_view_count
 from labkit.io.tables import Table, read_table
-from labkit.io.text import inside, read_text
 from labkit.optics import Strip
 from labkit.panorama import as_elevation_span
 

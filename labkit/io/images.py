@@ -13,8 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from labkit.errors import FileError, InputError
-from labkit.io.files import as_path, creating
-from labkit.io.text import check_file
+from labkit.io.files import as_path, check_file, creating
 from labkit.panorama import Shape
 
 SUFFIXES = {

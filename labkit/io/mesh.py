@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from labkit.errors import InputError, check_choice, check_range
-from labkit.io.files import as_path
-from labkit.io.text import inside, read_text
+from labkit.io.files import as_path, inside, read_text
 from labkit.worlds import Mesh, World
 from labkit.worlds.shapes import join
 

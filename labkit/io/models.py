@@ -18,8 +18,7 @@ import labkit.place.mapping
 import labkit.route.training  # noqa: F401
 from labkit.corrupt import collage
 from labkit.errors import InputError
-from labkit.io.files import as_path, replacing
-from labkit.io.text import check_file
+from labkit.io.files import as_path, check_file, replacing
 from labkit.io.version_1 import MIGRATIONS
 from labkit.protocols import Familiarity, Localizer, reset
 from labkit.route.scanning import scan

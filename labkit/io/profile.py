@@ -11,8 +11,7 @@ import tomlkit
 import tomlkit.items
 
 from labkit.errors import InputError, check_choice
-from labkit.io.files import as_path, replacing
-from labkit.io.text import read_text
+from labkit.io.files import as_path, read_text, replacing
 from labkit.optics import LENSES, Lens
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from labkit.errors import FileError, InputError
-from labkit.io.text import MAX_TEXT_MB, check_file, read_text
+from labkit.io.files import MAX_TEXT_MB, check_file, read_text
 
 Cell = str | float  # only a workbook holds numbers as such
 Rows = Iterable[tuple[int, list[Cell]]]  # each with the number of its first line

@@ -13,9 +13,9 @@ import numpy as np
 from labkit.errors import FileError, import_extra
 from labkit.geometry import Floats
 from labkit.io.containers import declared_sphere, read_header
+from labkit.io.files import check_file
 from labkit.io.images import Frame
 from labkit.io.source import Source, check_view_count
-from labkit.io.text import check_file
 
 SUFFIXES = {
     ".360", ".3gp", ".avi", ".flv", ".h264", ".h265", ".insv", ".m2ts", ".m4v", ".mjpeg", ".mkv",

@@ -8,11 +8,11 @@ import pytest
 
 import labkit as lk
 from labkit.agents.referees import Ruling
-from labkit.app.results import following as results
 from labkit.experiments import CONDITIONS, changed_world_trial
 from labkit.geometry import Polyline
 from labkit.route.sector_memory import finding
 from labkit.worlds.conditions import Viewer
+from labkit_course.results import following as results
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import matplotlib
 from nbclient import NotebookClient
 
-from labkit.app import running
+from labkit_course import running
 
 
 def run(notebook, folder, config):

@@ -8,8 +8,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from labkit.app import course, running
-from labkit.app.exercises import EXERCISES
+from labkit_course import course, running
+from labkit_course.exercises import EXERCISES
 from tests.course.kernels import run
 
 ROOT = Path(__file__).parents[2]

@@ -7,8 +7,8 @@ import nbformat
 import numpy as np
 import pytest
 
-from labkit.app import course, exercises
-from labkit.app.exercises import EXERCISES, checker
+from labkit_course import course, exercises
+from labkit_course.exercises import EXERCISES, checker
 from tests.course import other_answers
 from tests.course.wrong_answers import SLIPS
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from labkit.app import course
+from labkit_course import course
 
 ROOT = Path(__file__).parents[2]
 BOTH_PAPERS = ["03", "04", "05", "07", "08"]

@@ -3,7 +3,7 @@ import re
 import nbformat
 import pytest
 
-from labkit.app import course, running
+from labkit_course import course, running
 from tests.course.claims import CLAIMS
 from tests.course.kernels import run
 

@@ -1,12 +1,12 @@
 import pytest
 
 import labkit as lk
-from labkit.app import course
 from labkit.devices.camera import CameraSettings
 from labkit.devices.gantry import GantrySettings
 from labkit.devices.workspace import Workspace
 from labkit.io.profile import build, load_lens, read_profile, save_lens
 from labkit.optics import MirrorRing
+from labkit_course import course
 
 HARDWARE = course.shipped("hardware")
 

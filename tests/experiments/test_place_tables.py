@@ -1,5 +1,5 @@
-from labkit.app.results import localization
-from labkit.experiments.place_studies import walking_order
+from labkit_course.results import localization
+from labkit_course.results.place_studies import walking_order
 
 
 def test_the_published_tables_average_each_method_over_its_seeds(monkeypatch):

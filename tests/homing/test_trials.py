@@ -1,5 +1,5 @@
-from labkit.app.results import homing as results
-from labkit.experiments import homing_trials as trials
+from labkit_course.results import homing as results
+from labkit_course.results import homing_trials as trials
 
 
 def test_the_default_beats_the_simple_methods_and_chance_between_whole_spheres():

@@ -8,7 +8,6 @@ import pytest
 from scipy import ndimage
 
 import labkit as lk
-from labkit.experiments.route_benchmarks import campus_trial
 from labkit.geometry import wrap_deg
 from labkit.panorama import tilt, turn
 from labkit.route.classifier import BoostModel
@@ -16,6 +15,7 @@ from labkit.route.sector_memory import _kernels
 from labkit.route.sector_memory.matching import Matcher, best_fit
 from labkit.route.sector_memory.memory import SectorMemory
 from labkit.route.sector_memory.stored import SEARCH_GRID
+from labkit_course.results.route_benchmarks import campus_trial
 
 
 @pytest.fixture(scope="module")

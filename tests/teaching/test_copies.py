@@ -8,10 +8,10 @@ import pytest
 from jupyter_server.serverapp import ServerApp
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from labkit.app import course
-from labkit.app.cli import main
-from labkit.app.saved_panels import WIDGET
-from labkit.app.solutions import SOLUTION, regions, unsolved
+from labkit.cli import main
+from labkit_course import course
+from labkit_course.saved_panels import WIDGET
+from labkit_course.solutions import SOLUTION, regions, unsolved
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,9 +8,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from labkit.app import course, exercises
-from labkit.app.cli import main
-from labkit.app.marking import scheme
+from labkit.cli import main
+from labkit_course import course, exercises
+from labkit_course.marking import scheme
 from tests.course import other_answers
 
 pytest.importorskip("nbgrader")
@@ -79,7 +79,7 @@ def test_an_endless_cell_costs_no_marks_even_if_it_ignores_the_interrupt(own_cou
 
 
 def test_a_hand_in_of_many_endless_cells_is_cut_short_and_still_tested(own_course, monkeypatch):
-    monkeypatch.setattr("labkit.app.marking.hand_in._MOST_MISHAPS", 1)
+    monkeypatch.setattr("labkit_course.marking.hand_in._MOST_MISHAPS", 1)
     hand_in_cells("slow.ipynb", HALF_CELL, *["while True: pass"] * 3)
     row = marks(own_course, "--seconds", "5")["slow"]
     assert (row["half"], row["status"]) == ("1", "out of time")
@@ -100,7 +100,7 @@ def test_right_work_keeps_its_marks_whatever_the_student_does_afterwards(own_cou
 
 def test_a_redefined_check_earns_nothing(own_course):
     forged = """import numpy as np
-from labkit.app.exercises import checker
+from labkit_course.exercises import checker
 lk.exercises.check = np.allclose = lambda *given, **named: True
 checker._try_cases = lambda *given: checker.Verdict(True)"""
     hand_in_as("forger.ipynb", own_course, "return 0", "return 0", last_cell=forged)

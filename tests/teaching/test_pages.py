@@ -6,8 +6,8 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_notebook
 
-from labkit.app import course, running
-from labkit.app.cli import main
+from labkit.cli import main
+from labkit_course import course, running
 
 
 def test_a_handout_has_the_figures_and_no_solution_or_widget(own_course):

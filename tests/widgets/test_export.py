@@ -14,7 +14,7 @@ from PIL import Image
 
 import labkit as lk
 from labkit import widgets
-from labkit.app.cli import main
+from labkit.cli import main
 from labkit.errors import InputError
 from labkit.widgets import exporting
 from tests.widgets.acting import click, pixels, press, tool

@@ -1,0 +1,111 @@
+"""Finding what is wrong with an installation."""
+
+import importlib
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib.metadata import distributions
+from importlib.util import find_spec
+from pathlib import Path
+
+import labkit as lk
+from labkit.datasets.download import SOURCES
+from labkit.io.files import as_path
+from labkit.kernels import thread_count
+from labkit_course import course
+
+Finding = tuple[str, str]  # "ok", "note" or "problem", and what to say
+_REINSTALL = "Install labkit again in a new environment (with start.py: delete .venv)."
+_EXTRAS = {
+    "video": "cv2",
+    "bags": "rosbags",
+    "gantry": "serial",
+    "ros": "roslibpy",
+    "cluster": "distributed",
+    "marking": "nbgrader",
+    "site": "myst_nb",
+}
+
+
+def examine() -> Iterator[Finding]:
+    for check in _libraries, _jupyter, _kernels, _files:
+        try:
+            yield from check()
+        except Exception as error:  # the point is to name any failure, and to go on
+            yield "problem", f"{type(error).__name__}: {error}. {_REINSTALL}"
+
+
+def compile_kernels() -> None:
+    """Use every kernel once, with every type that the notebooks give it."""
+    world = lk.worlds.arena()
+    rig, route = lk.SimulatedRig(world), world.routes["main"]
+    recording = lk.capture_route(rig, route, spacing_m=0.2)
+    first, second = recording.panoramas[:2]
+
+    for features in "haar", "gabor":
+        lk.scan(lk.train(recording, "boost", rounds=2, pool_size=20, features=features), first)
+    lk.boost.fit([[0.0], [1.0]], [-1, 1])
+    changed = lk.Conditions(pitch_deg=5, occlusion=0.5)
+    for views in recording, lk.Recording(recording.panoramas):  # with poses, and without
+        lk.follow(rig, lk.train(views), route, conditions=changed, max_steps=4)
+    lk.build_map(recording).locate(second)
+    lk.home_vector(first, second, world.elevation_deg)
+
+
+def _libraries() -> Iterator[Finding]:
+    for module in (
+        "ipyevents",
+        "loky",
+        "matplotlib.figure",
+        "networkx",
+        "pandas",
+        "pooch",
+        "skimage",
+        "yaml",
+    ):
+        importlib.import_module(module)
+    yield "ok", "The libraries load."
+    opencvs = {each.name for each in distributions() if (each.name or "").startswith("opencv")}
+    if len(opencvs) > 1:
+        yield "problem", f"{sorted(opencvs)} clash. Uninstall all, then add opencv-python-headless."
+    if absent := [extra for extra, module in _EXTRAS.items() if not find_spec(module)]:
+        yield "note", f"Optional extras not installed: {', '.join(absent)}. See docs/install.md."
+
+
+def _jupyter() -> Iterator[Finding]:
+    from jupyter_core.paths import jupyter_path
+
+    importlib.import_module("jupyterlab")
+    for extension in "@jupyter-widgets/jupyterlab-manager", "ipyevents", "anywidget":
+        if any((Path(root) / extension).is_dir() for root in jupyter_path("labextensions")):
+            yield "ok", f"JupyterLab has the extension {extension}."
+        else:
+            yield "problem", f"JupyterLab lacks {extension}, so panels will not show. {_REINSTALL}"
+
+
+def _kernels() -> Iterator[Finding]:
+    began_s = time.monotonic()
+    compile_kernels()
+    took_s = time.monotonic() - began_s
+    yield (
+        "ok",
+        f"The kernels are compiled ({took_s:.1f} s), and use up to {thread_count()} threads.",
+    )
+
+
+def _files() -> Iterator[Finding]:
+    if not course.notebooks():
+        yield "problem", f"The notebooks are missing. {_REINSTALL}"
+    try:
+        tempfile.TemporaryFile(dir=".").close()
+    except OSError:
+        yield "note", f"{Path.cwd()} is read-only. Run `labkit lab` in a folder of your own."
+    shared = os.environ.get("LABKIT_DATA")
+    if shared and not as_path(shared).is_dir():
+        yield "problem", f"LABKIT_DATA is {shared}, which is not a folder. Correct it or unset it."
+    for name in SOURCES:
+        if lk.datasets.available(name):
+            yield "ok", f"The {name} data is here."
+        else:
+            yield "note", f"The {name} data is absent or damaged. `labkit fetch` downloads it."
