@@ -14,8 +14,8 @@ def build(
     method: str | Callable[..., T],
     table: Mapping[str, Callable[..., T]],
     recording: Recording,
-    seed: int,
     options: Mapping[str, Any],
+    offered: Mapping[str, Any],
 ) -> T:
     """Call `method(recording, **options)`, with `seed` too if it has a parameter of that name.
 
@@ -36,6 +36,9 @@ def build(
         if name not in names and not takes_any_option:
             raise InputError(f"method={method!r} has no option {name}; its options are {names}.")
 
-    if "seed" in names:
-        return make(recording, seed=seed, **options)
-    return make(recording, **options)
+    wanted = {name: value for name, value in offered.items() if name in names}
+    return make(recording, **{**wanted, **options})
+
+
+def parameters(function: Callable[..., object]) -> set[str]:
+    return set(inspect.signature(function).parameters)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -132,3 +133,9 @@ def joined(recordings: Recording | Sequence[Recording]) -> Recording:
         elevation_deg=None if None in spans else parts[0].elevation_deg,
         times_s=np.concatenate(times_s) if len(times_s) == len(parts) else None,
     )
+
+
+def first_views(recordings: Recording | Sequence[Recording]) -> list[int]:
+    """Where each recording begins, once they are `joined`."""
+    parts = [recordings] if isinstance(recordings, Recording) else recordings
+    return [0, *accumulate(len(part) for part in parts[:-1])]

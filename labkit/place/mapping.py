@@ -99,7 +99,7 @@ def build_map(
         check_count("modules", modules, 1, len(views))
         views = replace(views, modules=np.arange(len(views)) * modules // len(views))
 
-    atlas = methods.build(method, METHODS, views, seed, options)
+    atlas = methods.build(method, METHODS, views, options, {"seed": seed})
     if not isinstance(atlas, Localizer):
         raise InputError(f"method must give a map with locate(panorama), but gave {atlas!r}.")
     topology = topology_of(atlas) or Topology.of(views)

@@ -13,7 +13,7 @@ import numpy as np
 from labkit.geometry import Floats, Ints
 from labkit.recording import Recording
 from labkit.route import boost
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.features import random_pool
 from labkit.route.paper import PaperModel, Stumps, drop_unused
 from labkit.route.sampling import Sampling, sample
@@ -36,7 +36,7 @@ def train_boost(
     recording: Recording,
     *,
     seed: int,
-    eye: Eye,
+    eye: Eye = OPEN_EYE,
     sampling: Sampling | None = None,
     features: str = "haar",
     pool_size: int = 3000,

@@ -138,6 +138,8 @@ class Eye:
         -------
         Eye
         """
+        if self.equalise and self.sky_mask:
+            raise InputError("Choose equalise or sky_mask: a mask leaves no greys to equalise.")
         eye = self.spanning(recording)
         columns = eye.columns or columns
         height, width = eye._band(recording.panoramas[0]).shape
@@ -209,3 +211,6 @@ class Eye:
         blind = int(np.sum(azimuths_deg(columns) > self.field_of_view_deg / 2 + 1e-9))
         blind = min(blind, (columns - 1) // 2)
         return slice(blind, columns - blind)
+
+
+OPEN_EYE = Eye()  # it leaves every choice to the method

@@ -19,7 +19,7 @@ from labkit.geometry import Floats
 from labkit.panorama import Image
 from labkit.progress import track
 from labkit.recording import Recording
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.steering import SOFTNESS, SoftSteering
 from labkit.tags import saved_as
 
@@ -34,7 +34,7 @@ def train_infomax(
     recording: Recording,
     *,
     seed: int,
-    eye: Eye,
+    eye: Eye = OPEN_EYE,
     rate: float = 0.01,
     updates: int = 2000,
     softness: float = SOFTNESS,

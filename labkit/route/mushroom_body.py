@@ -18,7 +18,7 @@ from labkit.geometry import Bools, Floats, Ints
 from labkit.panorama import Image
 from labkit.progress import track
 from labkit.recording import Recording
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.steering import SOFTNESS, SoftSteering
 from labkit.tags import saved_as
 
@@ -39,7 +39,7 @@ def train_mushroom_body(
     recording: Recording,
     *,
     seed: int,
-    eye: Eye,
+    eye: Eye = OPEN_EYE,
     cells: int = KENYON_CELLS,
     firing: int | None = None,
     softness: float = SOFTNESS,

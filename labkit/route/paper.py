@@ -23,7 +23,7 @@ from labkit.panorama import Image
 from labkit.progress import track
 from labkit.recording import Recording
 from labkit.route._stump_kernels import fast_stump_search, summed_votes
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.features import Pool, as_feature_table, random_pool
 from labkit.route.sampling import Sampling, sample
 from labkit.route.steering import mean_direction
@@ -50,7 +50,7 @@ def train_paper(
     recording: Recording,
     *,
     seed: int,
-    eye: Eye,
+    eye: Eye = OPEN_EYE,
     sampling: Sampling = SAMPLING,
     features: str = "haar",
     pool_size: int = POOL_SIZE,

@@ -15,7 +15,7 @@ from labkit.errors import check_count
 from labkit.geometry import Floats
 from labkit.panorama import Image
 from labkit.recording import Recording
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.steering import SOFTNESS, SoftSteering
 from labkit.tags import saved_as
 
@@ -25,7 +25,7 @@ _LEAST_WINDOW = 3  # views; the match must be able to keep up with the agent
 
 
 def train_perfect_memory(
-    recording: Recording, *, seed: int, eye: Eye, softness: float = SOFTNESS
+    recording: Recording, *, seed: int, eye: Eye = OPEN_EYE, softness: float = SOFTNESS
 ) -> PerfectMemory:
     """Store every view. This is `lk.train(recording, "perfect-memory")`.
 
@@ -105,7 +105,7 @@ def train_windowed_memory(
     recording: Recording,
     *,
     seed: int,
-    eye: Eye,
+    eye: Eye = OPEN_EYE,
     window: int | None = None,
     softness: float = SOFTNESS,
 ) -> WindowedMemory:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 from typing import Any
 
 from labkit import methods
-from labkit.errors import InputError
 from labkit.protocols import Familiarity
-from labkit.recording import Recording, check_not_blank, joined
+from labkit.recording import Recording, check_not_blank, first_views, joined
 from labkit.route.classifier import train_boost
 from labkit.route.eye import Eye
 from labkit.route.infomax import train_infomax
@@ -76,15 +73,8 @@ def train(
     views = joined(recording)
     check_not_blank(views)
     if method is None:
-        boosting = options.keys() & inspect.signature(train_boost).parameters.keys()
-        method = "boost" if boosting else DEFAULT_METHOD
-    if method == "sector-memory" and not isinstance(recording, Recording):
-        lengths = [len(part) for part in recording]
-        options["route_starts"] = [0, *accumulate(lengths[:-1])]
-    if isinstance(eye, Eye) and eye.equalise and eye.sky_mask:
-        raise InputError("Choose equalise or sky_mask: a mask leaves no greys to equalise.")
-    if eye is None and isinstance(method, str):
-        eye = Eye()
+        method = "boost" if options.keys() & methods.parameters(train_boost) else DEFAULT_METHOD
     if eye is not None:
         options["eye"] = eye.spanning(views) if isinstance(eye, Eye) else eye
-    return methods.build(method, METHODS, views, seed, options)
+    offered = {"seed": seed, "route_starts": first_views(recording)}
+    return methods.build(method, METHODS, views, options, offered)

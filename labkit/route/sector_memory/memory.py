@@ -13,7 +13,7 @@ from labkit.errors import InputError
 from labkit.geometry import Floats, wrap_deg
 from labkit.panorama import Image, as_panorama
 from labkit.recording import Recording
-from labkit.route.eye import Eye
+from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.guidance import RouteTracker
 from labkit.route.sector_memory import by_sight
 from labkit.route.sector_memory.layout import Layout, join, lay_out
@@ -138,7 +138,7 @@ class SectorMemory:
 
 
 def train_sector_memory(
-    recording: Recording, eye: Eye, seed: int, *, route_starts: Sequence[int] = (0,)
+    recording: Recording, *, seed: int, eye: Eye = OPEN_EYE, route_starts: Sequence[int] = (0,)
 ) -> SectorMemory:
     """Store the distinct views of a recording, and lay them out as a path.
 
