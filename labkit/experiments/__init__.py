@@ -18,6 +18,7 @@ from labkit.experiments.replays import heading_errors, replay
 from labkit.experiments.scenes import (
     Scene,
     campus_scene,
+    named_scene,
     route_scene,
     simulated_scene,
     woodland_scene,
@@ -31,5 +32,5 @@ __all__ = [
     "journey", "matched_scene", "noise_trial", "occlusion_trial", "place_trial", "replay",
     "rotation_trial", "rotational_difference", "route_scene", "route_trial", "scores", "sight",
     "sight_all", "simulated_scene", "sweep", "track_walk", "translational_difference",
-    "woodland_scene",
+    "woodland_scene", "named_scene",
 ]  # fmt: skip

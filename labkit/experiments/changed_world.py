@@ -58,6 +58,7 @@ def changed_world_trial(
     condition: str | Conditions = "all",
     seed: int = 0,
     scan_deg: float = 60,
+    starts_m: Sequence[float] = STARTS_M,
     **settings: Any,
 ) -> dict[str, float]:
     """Score a method under the changed-world protocol, as a trial for `sweep`.
@@ -76,6 +77,8 @@ def changed_world_trial(
         The seed of the world, the training and the runs.
     scan_deg : float
         How far the agent looks to each side, in degrees. With 0 it never turns.
+    starts_m : sequence of float
+        How far to the left of the route each run starts, in metres.
     **settings
         `corridor_m`, `weave_m`, and the method's own options.
 
@@ -91,7 +94,7 @@ def changed_world_trial(
     environment = named_world(world, seed)
     route_m = route_points(environment, route)
     model = learn(environment, route_m, method, STEP_M, seed=seed, **settings)
-    return score(rig_in(environment), model, route_m, condition, seed, scan_deg)
+    return score(rig_in(environment), model, route_m, condition, seed, scan_deg, starts_m)
 
 
 def score(
