@@ -1,11 +1,14 @@
 from . import agents as agents
 from . import corrupt as corrupt
 from . import datasets as datasets
+from . import errors as errors
 from . import exercises as exercises
 from . import experiments as experiments
+from . import geometry as geometry
 from . import optics as optics
 from . import panorama as panorama
 from . import plots as plots
+from . import progress as progress
 from . import widgets as widgets
 from . import worlds as worlds
 from .agents.capture import capture_grid as capture_grid

@@ -19,7 +19,7 @@ from labkit.errors import FileError, InputError, import_extra
 from labkit_course import course
 from labkit_course.running import in_parallel, with_figures
 
-_REPOSITORY = Path(__file__).parents[2]
+_REPOSITORY = Path(__file__).parents[1]
 # The pages, and whatever they may link to.
 _COPIED = (
     "README.md", "CHANGELOG.md", "CITATION.cff", "LICENSE", "pyproject.toml", "start.py",

@@ -88,8 +88,8 @@ def test_every_function_in_lk_itself_has_an_example():
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in sorted(ROOT.glob("labkit/**/*.py")) if b">>> " in path.read_bytes()],
-    ids=lambda path: str(path.relative_to(ROOT / "labkit")),
+    [path for path in sorted(ROOT.glob("labkit*/**/*.py")) if b">>> " in path.read_bytes()],
+    ids=lambda path: str(path.relative_to(ROOT)),
 )
 def test_the_examples_in_the_docstrings_run(path):
     name = ".".join(path.relative_to(ROOT).with_suffix("").parts)

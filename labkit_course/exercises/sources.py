@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from IPython.display import HTML
 
-_PACKAGE = Path(__file__).parents[2]
+_INSTALLED_IN = Path(__file__).parents[2]  # the folder that holds both packages
 SOURCE_CLASS = "labkit-source"  # marks the output, which a handout leaves out as it holds answers
 
 
@@ -39,7 +39,7 @@ def source(*names: str) -> HTML:
     for name in names:
         found = inspect.unwrap(pkgutil.resolve_name(f"labkit.{name}"))
         lines, first = inspect.getsourcelines(found)
-        file = Path(inspect.getfile(found)).relative_to(_PACKAGE.parent).as_posix()
+        file = Path(inspect.getfile(found)).relative_to(_INSTALLED_IN).as_posix()
         where = f"<code>{file}</code>"
         if not inspect.ismodule(found):
             where = f"<code>{found.__qualname__}</code> in {where}, line {first}"

@@ -22,6 +22,7 @@ Names = dict[str, Any]
 
 _PATIENCE = 1.5  # a statement that outlasts its limit by this factor has ignored the interrupt
 _TRUSTED = "labkit", "numpy", "builtins"  # the tests rest on these, so changes to them are undone
+_LENDERS = "labkit.", "labkit_course."
 _LEND_NOTHING = geometry.__name__, answers.__name__  # they only wrap an angle, or an answer
 
 _watched: list[str] = []
@@ -98,7 +99,7 @@ def _is_borrowed(function: Function, exercise: Exercise, seed: int) -> bool:
 
     def note(frame: Any, event: str, value: Any) -> None:
         module = frame.f_globals.get("__name__", "")
-        in_labkit = module.startswith("labkit.") and module not in _LEND_NOTHING
+        in_labkit = module.startswith(_LENDERS) and module not in _LEND_NOTHING
         is_reference = frame.f_code is getattr(exercise.reference, "__code__", None)
         if event == "return" and (in_labkit or is_reference):
             with suppress(Exception):  # most values cannot even be compared with an answer

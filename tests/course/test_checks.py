@@ -244,6 +244,6 @@ def test_a_margin_that_votes_wrongly_at_the_threshold_is_caught(vote, hint):
 def test_source_names_the_file_and_the_line_and_shows_the_code_as_text():
     page = exercises.source("route.paper.stump_votes").data
     line = int(page.partition("labkit/route/paper.py</code>, line ")[2].partition("<")[0])
-    file = Path(exercises.__file__).parents[2] / "route" / "paper.py"
+    file = Path(exercises.__file__).parents[2] / "labkit/route/paper.py"
     assert file.read_text(encoding="utf-8").splitlines()[line - 1].startswith("def stump_votes(")
     assert "&gt; threshold" in page
