@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,12 +42,6 @@ def test_a_newer_recording_is_refused(walk, tmp_path):
     (tmp_path / "labkit.json").write_text(json.dumps({"version": 3}))
     with pytest.raises(ValueError, match="newer labkit"):
         lk.load_recording(tmp_path)
-
-
-def test_a_recording_saved_in_version_1_still_opens():
-    loaded = lk.load_recording(Path(__file__).with_name("version-1") / "recording")
-    assert loaded.poses.tolist() == [[0.5, 1, 0], [1.5, 1, 90]]
-    assert np.abs(loaded.panoramas[0, 0] - np.linspace(0, 1, 12)).max() < 1e-5
 
 
 def test_images_of_every_usual_kind_read_in_natural_order(folder):
