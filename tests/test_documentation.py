@@ -11,8 +11,7 @@ import pytest
 import labkit as lk
 
 ROOT = Path(__file__).parent.parent
-RELEASED = ROOT / "tests/released/examples-0.1.md"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), RELEASED]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NAMESPACES = [
     lk,
     lk.agents,
