@@ -3,8 +3,6 @@
 The outline names each part by its tag (see `tags.saved_as`), and never by its class.
 """
 
-from __future__ import annotations
-
 import json
 import zipfile
 from dataclasses import fields
@@ -13,13 +11,10 @@ from typing import Any
 
 import numpy as np
 
-# Importing the methods is what makes their tags known.
-import labkit.place.mapping
-import labkit.route.training  # noqa: F401
 from labkit.corrupt import collage
 from labkit.errors import InputError
 from labkit.io.files import as_path, check_file, replacing
-from labkit.io.version_1 import MIGRATIONS
+from labkit.io.version_1 import MIGRATIONS  # and so every method, with its tag
 from labkit.protocols import Familiarity, Localizer, reset
 from labkit.route.scanning import scan
 from labkit.tags import CLASS_OF_TAG

@@ -1,27 +1,28 @@
-"""Maps in format 1, with the constants that labkit 0.1 kept in its code."""
+"""Reading models in format 1, which named classes and left their constants in the code.
+
+Each migration takes the fields of one such class, adds the constants that labkit 0.1 used, and
+builds today's part from them. The numbers here stay as they are when a method is retuned. Parts are
+named by their tags, which belong to the file format, so the classes themselves are free to move.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+# Importing the methods is what makes their tags known.
+import labkit.place.mapping
+import labkit.route.training  # noqa: F401
 from labkit.belief import Reason
 from labkit.geometry import Floats, Ints
 from labkit.panorama import is_blank
-from labkit.place.cells import Cells
-from labkit.place.eigenspace import Eigenspace
-from labkit.place.likeness import CellMemory
-from labkit.place.matcher import Matcher
-from labkit.place.occlusion_chain import CLEAR, OcclusionChain
-from labkit.place.robust_map import RobustMap
-from labkit.place.sector_map import SectorMap, Sectors
+from labkit.place.occlusion_chain import CLEAR
 from labkit.place.topology import Topology
 from labkit.place.verdict import Match
-from labkit.place.whole_map import GlobalMap, PixelMap
-from labkit.tags import saved_as
+from labkit.tags import CLASS_OF_TAG, saved_as
 
-_SOFTNESS = 0.05
 _SCALE, _STRANGE = 0.15, 1.1  # as shares of a map's `spread`
 _COLUMNS = 120
 
@@ -62,36 +63,24 @@ class EvidenceThresholds:
         return match.share, "too hidden" if covered else "elsewhere"
 
 
+def _part(tag: str, **fields: Any) -> Any:
+    return CLASS_OF_TAG[tag](**fields)
+
+
 def _topology(poses: Floats, modules: Ints, edges: Ints) -> Topology:
     stations = np.arange(len(modules))
     return Topology(poses, modules, edges, stations, tolerance_m=0.5, tolerance_stations=0)
 
 
-def _sector_map(
-    topology: Topology,
-    rows: int,
-    spaces: tuple[Eigenspace, ...],
-    points: Floats,
-    variance: float,
-    sectors: int,
-) -> SectorMap:
-    layout = Sectors(rows, columns=180, width=10, step=5)
-    return SectorMap(topology, layout, spaces, points, variance, sectors)
-
-
-def _module(space: Eigenspace, table: Floats) -> tuple[Eigenspace, Floats]:
-    return space, table
+def _sector_map(rows: int, **fields: Any) -> Any:
+    layout = _part("sectors", rows=rows, columns=180, width=10, step=5)
+    return _part("sector-map", layout=layout, **fields)
 
 
 def _robust_map(
-    topology: Topology,
-    modules: tuple[tuple[Eigenspace, Floats], ...],
-    contrast: float,
-    spread: float,
-    own_evidence: float,
-    chance_evidence: float,
-) -> RobustMap:
-    """Each module's table is (bands, dimensions + 2, its places × columns)."""
+    topology: Topology, modules: tuple[Any, ...], contrast: float, spread: float, **levels: float
+) -> Any:
+    """Each module is an eigenspace and a table of (bands, dimensions + 2, its places × columns)."""
     spaces, tables = zip(*modules, strict=True)
     bands, length, _ = tables[0].shape
     columns = np.empty((len(topology), bands, length, _COLUMNS), dtype=np.float32)
@@ -99,7 +88,8 @@ def _robust_map(
         columns[places] = np.moveaxis(table.reshape(bands, length, len(places), _COLUMNS), 2, 0)
     stride = 1 + 10 * (len(topology) // 25)
 
-    cells = Cells(
+    cells = _part(
+        "cells",
         rows=24,
         columns=_COLUMNS,
         bands=6,
@@ -113,10 +103,11 @@ def _robust_map(
         slope=0.6,
         flat=0.15,
     )
-    memory = CellMemory(
-        spaces,
-        topology.modules,
-        columns,
+    memory = _part(
+        "cell-memory",
+        spaces=spaces,
+        space_of=topology.modules,
+        columns=columns,
         samples=tuple(table[..., ::stride].copy() for table in tables),
         scale=_SCALE * spread,
         floor=(1 + _STRANGE / _SCALE) ** -4,
@@ -124,23 +115,51 @@ def _robust_map(
         most_repeated=0.0,
         featureless_mismatch=1.5,
     )
-    chain = OcclusionChain(prior=(0.4, 0.4, 0.2), switch=0.15, slip=0.05, band_shows=0.6)
-    return RobustMap(
-        topology,
-        Matcher(cells, memory, chain, shortlist=None),
-        EvidenceThresholds(own_evidence, chance_evidence),
+    chain = _part("occlusion-chain", prior=(0.4, 0.4, 0.2), switch=0.15, slip=0.05, band_shows=0.6)
+    return _part(
+        "robust-map",
+        topology=topology,
+        matcher=_part("matcher", cells=cells, memory=memory, chain=chain, shortlist=None),
+        judge=EvidenceThresholds(**levels),
         tilt_search=None,
         pull=0.25,
         least_evidence=5.0,
     )
 
 
+_BEST_SCORE_WINS = _part("soft-steering", softness=0.0)
+
+# By the name that format 1 gave to each class.
 MIGRATIONS: dict[str, Callable[..., object]] = {
+    "BoostModel": partial(
+        _part,
+        "boost-classifier",
+        boundary=-0.2,
+        unfamiliar=-0.33,
+        clearly_familiar=0.3,
+        softness=0.11,
+        doubt_gain=0.5,
+        most_doubt=0.4,
+        peak_deg=90.0,
+        scan_edge=0.8,
+        wide_scan_deg=150.0,
+    ),
+    "PaperModel": partial(_part, "paper-classifier", boundary=0.0),
+    "PerfectMemory": partial(_part, "perfect-memory", steer=_BEST_SCORE_WINS),
+    "WindowedMemory": partial(_part, "windowed-memory"),
+    "Infomax": partial(_part, "infomax", steer=_BEST_SCORE_WINS),
+    "MushroomBody": partial(
+        _part, "mushroom-body", steer=_BEST_SCORE_WINS, neighbourhood=5, least_contrast=0.05
+    ),
+    "Eye": partial(_part, "eye", normalise=False),
+    "HaarPool": partial(_part, "haar-pool"),
+    "GaborPool": partial(_part, "gabor-pool", falloff=3.0),
+    "Stumps": partial(_part, "stumps"),
     "RobustMap": _robust_map,
     "SectorMap": _sector_map,
-    "GlobalMap": partial(GlobalMap, step_deg=6.0, softness=_SOFTNESS),
-    "PixelMap": partial(PixelMap, softness=_SOFTNESS),
+    "GlobalMap": partial(_part, "global-map", step_deg=6.0, softness=0.05),
+    "PixelMap": partial(_part, "pixel-map", softness=0.05),
     "Topology": _topology,
-    "Eigenspace": Eigenspace,
-    "Module": _module,
+    "Eigenspace": partial(_part, "eigenspace"),
+    "Module": lambda space, table: (space, table),
 }
