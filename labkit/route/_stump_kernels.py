@@ -35,7 +35,6 @@ def fast_stump_search(
     features, examples = by_feature.shape
     every_feature = np.arange(features)
     order = np.empty(by_feature.shape, dtype=np.uint16 if examples <= 2**16 else np.uint32)
-    signs = labels.astype(np.float64)
     rng = np.random.default_rng(seed)
 
     def sort(part: slice) -> None:
@@ -43,7 +42,7 @@ def fast_stump_search(
 
     def weak_learner(weights: Floats) -> tuple[int, float, int]:
         candidates = every_feature if tried is None else rng.integers(features, size=tried)
-        signed = weights * signs
+        signed = weights * labels
 
         def search(part: slice) -> tuple[float, int, float]:
             return _best_candidate(by_feature, order, signed, candidates[part])
@@ -59,15 +58,9 @@ def fast_stump_search(
 
 def summed_votes(values: Floats, features: Ints, thresholds: Floats, votes: Floats) -> Floats:
     """For each example, the `votes` whose feature is above its threshold, less the others."""
-    total = np.zeros(len(values))
-    _add_votes(
-        np.ascontiguousarray(values.T),
-        features.astype(np.int64),
-        thresholds.astype(np.float64),
-        votes.astype(np.float64),
-        total,
-    )
-    return total
+    # With one set of types for every caller, the kernel is compiled only once.
+    stumps = features.astype(np.int64), thresholds.astype(np.float64), votes.astype(np.float64)
+    return _add_votes(np.ascontiguousarray(values.T), *stumps)
 
 
 def sort_examples(values: Floats, order: Ints) -> None:
@@ -142,10 +135,10 @@ def _best_threshold(
 
 
 @kernel
-def _add_votes(
-    values: Floats, features: Ints, thresholds: Floats, votes: Floats, total: Floats
-) -> None:
+def _add_votes(values: Floats, features: Ints, thresholds: Floats, votes: Floats) -> Floats:
+    total = np.zeros(values.shape[1])
     for stump in range(len(votes)):
         feature, threshold, vote = features[stump], thresholds[stump], votes[stump]
         for example in range(len(total)):
             total[example] += vote if values[feature, example] > threshold else -vote
+    return total

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.errors import InputError, check_count
-from labkit.geometry import Floats
 from labkit.route._stump_kernels import fast_stump_search
 from labkit.route.features import as_feature_table
 from labkit.route.paper import ROUNDS, Round, Stumps, adaboost, boosting_round
@@ -63,27 +62,18 @@ def fit(
     [False, True, False]
     """
     values = as_feature_table(features)
-    classes = _as_labels(labels, len(values))
-    first_weights = _as_weights(weights, len(values))
-    if tried is not None:
-        check_count("tried", tried, 1)
-    with fast_stump_search(values, classes, tried, seed) as weak_learner:
-        return adaboost(values, classes, first_weights, weak_learner, rounds, update)
-
-
-def _as_labels(labels: ArrayLike, examples: int) -> Floats:
+    examples = len(values)
     classes = np.asarray(labels)
     if classes.shape != (examples,):
-        raise InputError(
-            f"labels must have shape ({examples},), one per example, not {classes.shape}."
-        )
+        raise InputError(f"labels needs shape ({examples},), one per example, not {classes.shape}.")
     if set(classes.tolist()) != {-1, 1}:
         raise InputError("labels must all be +1 or -1, with both classes present.")
-    return classes.astype(np.float64)
-
-
-def _as_weights(weights: ArrayLike | None, examples: int) -> Floats:
     given = np.ones(examples) if weights is None else np.asarray(weights, dtype=np.float64)
     if given.shape != (examples,) or not np.all((given > 0) & np.isfinite(given)):
         raise InputError(f"weights must be {examples} positive numbers, one per example.")
-    return np.asarray(given / given.sum())
+    if tried is not None:
+        check_count("tried", tried, 1)
+
+    classes, first_weights = classes.astype(np.float64), given / given.sum()
+    with fast_stump_search(values, classes, tried, seed) as weak_learner:
+        return adaboost(values, classes, first_weights, weak_learner, rounds, update)

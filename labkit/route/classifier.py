@@ -1,7 +1,16 @@
 """`method="boost"`: the classifier of `paper.py`, trained and steered to arrive more often.
 
+It departs from the paper in five ways.
+
+1. Negatives lie all round, and are heavier the further they face from the route. Scores then slope
+   toward the route's direction, even when that lies outside the scan.
+2. Views are warped as if taken a step aside, and labelled to turn back. That gives a single pass
+   some of a corridor's pull.
+3. There are many hasty stumps on small features, so that no single near object decides.
+4. It steers more softly when unsure, so that the agent goes straight through a tussock.
+5. It sees local contrast in a standard light.
+
 The constants were chosen by trial, on each Seville ant's first route and in arenas 100 and up.
-docs/route-models.md gives the reason for each departure from the paper.
 """
 
 from __future__ import annotations

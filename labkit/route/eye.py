@@ -1,4 +1,9 @@
-"""What a model sees of a panorama."""
+"""What a model sees of a panorama: how finely, how widely, and whatever the light.
+
+Light turns a grey g into gain × g ** gamma, where the gain may vary slowly with the bearing. In
+logarithms that is log gain + gamma × log g: a shift and a stretch, which are easy to undo.
+`Lighting` undoes them, and an `Eye` uses it.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +16,6 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError, check_choice, check_count, check_range
 from labkit.panorama import Image, Shape, as_elevation_span, as_panorama, azimuths_deg, turned_views
 from labkit.recording import Recording
-from labkit.route import light
 from labkit.tags import saved_as
 
 Normalisation = Literal["contrast", "edges"] | bool
@@ -19,6 +23,88 @@ Normalisation = Literal["contrast", "edges"] | bool
 MAX_PIXELS_A_SIDE = 2000  # finer than any panoramic camera needs
 _FEWEST_ROWS = 3  # the tallest Haar-like feature has three cells
 _FULL_WIDTH_IN_SIGMAS = 2.355  # of a Gaussian, at half its height: 2√(2 ln 2)
+_FAINTEST = 1e-6  # far below one grey level; it keeps a blank view from dividing by zero
+_NARROWEST_WINDOW = 3  # columns: a pixel and its two neighbours
+
+
+@saved_as("lighting")
+@dataclass(frozen=True)
+class Lighting:
+    """The steps by which an `Eye` normalises the light, and their constants.
+
+    Attributes
+    ----------
+    window_deg : float
+        How wide "nearby" is: narrow beside the sun's shading, and wide beside a landmark.
+    black : float
+        This share of the mean grey is added before taking logarithms, since log 0 is infinite.
+        It is about one 8-bit grey level.
+    spread : float
+        The mean size of the log greys in standard light. It is about that of a daylight scene.
+    limit : float
+        The largest size of a log grey, so that a lamp or a deep shadow cannot drown the rest.
+    noise_floor : float
+        Differences under about this share of the mean grey are not amplified.
+    """
+
+    window_deg: float = 45.0
+    black: float = 0.004
+    spread: float = 0.4
+    limit: float = 1.6
+    noise_floor: float = 0.05
+
+    def standard(self, panorama: Image) -> Image:
+        """The panorama in standard light, with greys in (0, 1].
+
+        This comes before any shrinking: gamma cannot be undone once pixels have been averaged.
+        It also comes before the field of view is cut out.
+        """
+        logs = np.log(np.maximum(panorama, 0) + (self.black * panorama.mean() + _FAINTEST))
+        logs -= self._nearby_mean(logs, panorama.shape[1])  # undoes the gain
+        logs *= self.spread / max(np.abs(logs).mean(), self.black)  # undoes gamma
+        return np.asarray(np.exp(np.clip(logs, -self.limit, self.limit) - self.limit))
+
+    def contrast(self, views: Image, columns: int) -> Image:
+        """Each grey of `views` against those nearby, where `columns` go round the full circle.
+
+        Bright stays bright and dark stays dark, which suits features that add up areas.
+        """
+        shares = views / self._nearby_mean(views, columns)
+        deviations = shares - self._nearby_mean(shares, columns)
+        spread = np.sqrt(np.abs(self._nearby_mean(deviations**2, columns)))
+        return np.asarray(deviations / (spread + self.noise_floor))
+
+    def edges(self, views: Image) -> Image:
+        """How much brighter each pixel of `views` is than the one above it.
+
+        Level edges, such as the skyline, shift less with a step aside than upright ones do.
+        """
+        logs = np.log(views + self.noise_floor * views.mean(axis=(1, 2), keepdims=True))
+        steps = np.zeros_like(logs)
+        steps[:, 1:] = np.diff(logs, axis=1)
+        # The top row has no pixel above. It compares whole columns, so that upright stripes show.
+        steps[:, 0, 1:] = np.diff(logs.mean(axis=1), axis=1)
+        # What a row has all the way round, such as the horizon, says nothing of the heading.
+        steps -= steps.mean(axis=2, keepdims=True)
+        spread = np.sqrt(np.mean(steps**2, axis=(1, 2), keepdims=True))
+        return np.asarray(steps / np.maximum(spread, self.black))
+
+    def _nearby_mean(self, pixels: Image, columns: int) -> Image:
+        """The mean over all rows of the columns within the window round each column."""
+        from scipy.ndimage import uniform_filter1d  # SciPy is slow to import
+
+        window = 1 + 2 * int(self.window_deg / 2 * columns / 360)  # odd, so that it is centred
+        means = pixels.mean(axis=-2, keepdims=True)
+        return np.asarray(uniform_filter1d(means, max(window, _NARROWEST_WINDOW), mode="wrap"))
+
+
+def equalise(panorama: Image) -> Image:
+    """Histogram equalisation: each grey becomes the share of pixels that are no brighter."""
+    from skimage.exposure import equalize_hist
+
+    # scikit-image counts whole numbers exactly, where it would put the greys into 256 bins.
+    _, ranks = np.unique(panorama, return_inverse=True)
+    return as_panorama(equalize_hist(ranks.reshape(panorama.shape)))
 
 
 @saved_as("eye")
@@ -44,11 +130,13 @@ class Eye:
     equalise : bool
         Spread the greys evenly over [0, 1], which undoes a change of exposure.
     sky_mask : bool
-        Keep only the skyline, as white on black.
+        Keep only the skyline, as white on black. The sky is what lies above Otsu's threshold.
     normalise : {"contrast", "edges"} or bool, optional
         Undo any change of exposure, of gamma or of light from one side. Then "contrast" (or True)
         compares each grey with those at nearby bearings, and "edges" with the one above it. By
-        default the method chooses; on its own, the eye leaves the greys as they are.
+        default the method chooses; on its own, the eye leaves the greys as they are. Sharp shadows
+        and burnt-out highlights are not undone. `equalise` and `sky_mask` are simpler ways, and
+        either replaces the method's choice.
     lighting : Lighting
         The constants behind `normalise`, which a saved model keeps.
 
@@ -69,7 +157,7 @@ class Eye:
     equalise: bool = False
     sky_mask: bool = False
     normalise: Normalisation | None = None
-    lighting: light.Lighting = field(default_factory=light.Lighting, repr=False)
+    lighting: Lighting = field(default_factory=Lighting, repr=False)
 
     def __post_init__(self) -> None:
         for name, size in ("columns", self.columns), ("rows", self.rows):
@@ -81,10 +169,9 @@ class Eye:
             object.__setattr__(self, "normalise", "contrast")
         if self.normalise not in (None, False):
             check_choice("normalise", self.normalise, ("contrast", "edges"))
-        if self.elevation_deg is not None:
-            object.__setattr__(self, "elevation_deg", as_elevation_span(self.elevation_deg))
-        if self.span_deg is not None:
-            object.__setattr__(self, "span_deg", as_elevation_span(self.span_deg))
+        for name, span_deg in ("elevation_deg", self.elevation_deg), ("span_deg", self.span_deg):
+            if span_deg is not None:
+                object.__setattr__(self, name, as_elevation_span(span_deg))
         if self.elevation_deg and self.span_deg:
             top_deg, bottom_deg = self.elevation_deg
             if top_deg > self.span_deg[0] or bottom_deg < self.span_deg[1]:
@@ -147,7 +234,7 @@ class Eye:
         rows = eye.rows or rows or max(int(in_proportion), 1)
         if eye.normalise is None:
             eye = replace(eye, normalise=False if eye.equalise or eye.sky_mask else normalise)
-        if not eye.normalise and eye.lighting != light.Lighting():
+        if not eye.normalise and eye.lighting != Lighting():
             raise InputError("This eye does not normalise, so it has no use for its lighting.")
         return replace(eye, columns=columns, rows=rows)
 
@@ -167,9 +254,11 @@ class Eye:
         """
         image = self._band(as_panorama(panorama))
         if self.sky_mask:
-            image = light.sky_mask(image).astype(np.float32)
+            from skimage.filters import threshold_otsu
+
+            image = (image > threshold_otsu(image)).astype(np.float32)
         elif self.equalise:
-            image = light.equalise(image)
+            image = equalise(image)
         if self.normalise:
             image = self.lighting.standard(image)
         if self.acceptance_deg:

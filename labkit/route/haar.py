@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.errors import InputError, check_count
+from labkit.errors import InputError
 from labkit.geometry import Floats, Ints
 from labkit.panorama import Image, Shape
 from labkit.route._haar_kernels import corner_weights, haar_values
@@ -26,7 +26,6 @@ PATTERNS: dict[str, list[list[float]]] = {
     "three stacked": [[-0.5], [1], [-0.5]],
     "four": [[0.5, -0.5], [-0.5, 0.5]],
 }
-MAX_FEATURES = 1_000_000  # a hundred times the paper's pool
 
 _CELLS = np.array([np.shape(pattern) for pattern in PATTERNS.values()])  # down and across
 _CORNERS = corner_weights(list(PATTERNS.values()))
@@ -54,9 +53,7 @@ class HaarPool:
             raise InputError("table needs five whole numbers for each Haar feature.")
         least, most = [0, 0, 0, 1, 1], [len(PATTERNS) - 1, *self.shape, *self.shape]
         if not np.all((table >= least) & (table <= most)):
-            raise InputError(
-                "A Haar feature has an unknown class, or a size or place out of range."
-            )
+            raise InputError("A Haar feature's class, size or place is out of range.")
         if np.any(table[:, 1:3] + _CELLS[table[:, 0]] * table[:, 3:] > self.shape):
             raise InputError(f"A Haar feature reaches outside a view of shape {self.shape}.")
 
@@ -65,7 +62,6 @@ class HaarPool:
         cls, shape: Shape, count: int = 10_000, seed: int = 0, largest: float = 1.0
     ) -> HaarPool:
         """Features of random class, size and place; cells up to `largest` × the view's width."""
-        check_count("count", count, 1, MAX_FEATURES)
         rng = np.random.default_rng(seed)
         fitting_kinds = np.flatnonzero(np.all(shape >= _CELLS, axis=1))
         kinds = np.sort(rng.choice(fitting_kinds, count))  # in order, they are measured faster

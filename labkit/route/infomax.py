@@ -48,9 +48,9 @@ def train_infomax(
     seed : int
         Chooses the first weights and the order of the views.
     eye : Eye
-        What is seen. Left open, it has 36 × 10 pixels and sees edges.
+        What is seen. Left open, it has 36 × 10 pixels and sees edges. It may have 10,000 at most.
     rate : float
-        The learning rate.
+        The learning rate. One that is too high diverges, and that is reported.
     updates : int
         How many views are shown, shuffled and repeated. Each is shown at least once.
     softness : float

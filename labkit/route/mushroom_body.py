@@ -3,6 +3,15 @@
 After Ardin, Peng, Mangan, Lagogiannis and Webb (2016), PLoS Computational Biology 12(2), with no
 spikes. Each Kenyon cell sums a few random pixels, and only the most strongly driven fire. One
 output neuron counts those that fire and have not been silenced: that is the view's novelty.
+
+It can fail in two ways.
+
+- It fills up. If 1% of the cells fire for each of a corridor's 400 views, most are silenced, every
+  direction looks familiar, and the turns are noise. That is worse than never turning. So by default
+  fewer cells fire when a recording has more than 150 views.
+- Given greys, it knows only views that are almost exactly the stored ones. It then does well if it
+  starts on a stored pose and scans finely, and badly otherwise, above all with a field of view
+  under 360°. Edges still look familiar a little way off.
 """
 
 from __future__ import annotations
@@ -74,13 +83,9 @@ def train_mushroom_body(
     eye = eye.fitted(recording, COLUMNS, ROWS, normalise="edges")
     pixels = eye.views(recording.panoramas[0]).size
     wiring = np.random.default_rng(seed).integers(pixels, size=(INPUTS_PER_CELL, cells))
-    body = MushroomBody(
-        eye,
-        wiring.astype(np.min_scalar_type(pixels)),
-        silenced=np.zeros(cells, dtype=bool),
-        firing=firing,
-        steer=SoftSteering(softness),
-    )
+    wiring = wiring.astype(np.min_scalar_type(pixels))
+    none_silenced = np.zeros(cells, dtype=bool)
+    body = MushroomBody(eye, wiring, none_silenced, firing, SoftSteering(softness))
     for panorama in track(recording.panoramas, "Learning"):
         body.silenced[body.fired(panorama, np.zeros(1))[0]] = True
     return body

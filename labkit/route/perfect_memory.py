@@ -25,7 +25,7 @@ _LEAST_WINDOW = 3  # views; the match must be able to keep up with the agent
 
 
 def train_perfect_memory(
-    recording: Recording, *, seed: int, eye: Eye = OPEN_EYE, softness: float = SOFTNESS
+    recording: Recording, *, eye: Eye = OPEN_EYE, softness: float = SOFTNESS
 ) -> PerfectMemory:
     """Store every view. This is `lk.train(recording, "perfect-memory")`.
 
@@ -33,8 +33,6 @@ def train_perfect_memory(
     ----------
     recording : Recording
         Views that face along the route.
-    seed : int
-        Unused, since nothing here is random.
     eye : Eye
         What is seen. Left open, it has 5° a pixel and sees edges.
     softness : float
@@ -104,7 +102,6 @@ def _sums_of_squares(rows: Image) -> Floats:
 def train_windowed_memory(
     recording: Recording,
     *,
-    seed: int,
     eye: Eye = OPEN_EYE,
     window: int | None = None,
     softness: float = SOFTNESS,
@@ -113,7 +110,7 @@ def train_windowed_memory(
 
     Parameters
     ----------
-    recording, seed, eye, softness
+    recording, eye, softness
         As for `train_perfect_memory`.
     window : int, optional
         How many views either side of the last match are searched. By default it is a tenth of the
@@ -125,7 +122,7 @@ def train_windowed_memory(
     """
     if window is None:
         window = max(int(_WINDOW_SHARE * len(recording)), _LEAST_WINDOW)
-    memory = train_perfect_memory(recording, seed=seed, eye=eye, softness=softness)
+    memory = train_perfect_memory(recording, eye=eye, softness=softness)
     return WindowedMemory(memory, window)
 
 

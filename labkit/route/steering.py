@@ -1,7 +1,5 @@
 """Rules that turn a scan's scores into a turn."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from dataclasses import dataclass

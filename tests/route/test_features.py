@@ -5,9 +5,9 @@ from skimage.feature import haar_like_feature
 from skimage.transform import integral_image
 
 import labkit as lk
-from labkit.route.gabor import GaborPool
+from labkit.route.eye import equalise
+from labkit.route.features import GaborPool
 from labkit.route.haar import PATTERNS, HaarPool
-from labkit.route.light import equalise
 from labkit.route.sampling import sample, warp
 
 VIEWS = np.random.default_rng(0).random((300, 8, 36), dtype=np.float32)

@@ -12,9 +12,8 @@ from labkit.geometry import wrap_deg
 from labkit.panorama import tilt, turn
 from labkit.route.classifier import BoostModel
 from labkit.route.sector_memory import _kernels
-from labkit.route.sector_memory.matching import Matcher, best_fit
+from labkit.route.sector_memory.matching import SEARCH_GRID, Matcher, best_fit
 from labkit.route.sector_memory.memory import SectorMemory
-from labkit.route.sector_memory.stored import SEARCH_GRID
 from labkit_course.results.route_benchmarks import campus_trial
 
 

@@ -1,6 +1,8 @@
 """The default route model: views remembered as sectors of edges, and a belief along the route.
 
-In the order of reading: `retina` describes a view, `matching` compares two, and `tilt` levels one.
-`stored` does these for a route's views, and `by_sight` and `layout` lay them out as a path.
-`memory` is the model. `tracker` follows a route with `particles`, which `finding` scatters.
+In the order of reading: `retina` describes a view, `tilt` levels it, and `matching` compares it
+with the stored ones. `layout` lays those out as a path, and `tracker` follows that path.
+`memory` is the model that holds them together.
 """
+
+from labkit.route.sector_memory import tracker as finding  # noqa: F401

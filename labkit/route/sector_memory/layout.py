@@ -5,25 +5,21 @@ alone give the path (visual odometry), in a unit of length that the tracker has 
 way the path need only be right over a few steps, since every look corrects the tracker.
 """
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.geometry import Floats, Ints, unit_vectors, wrap_deg
-from labkit.route.sector_memory import _kernels, by_sight
-from labkit.route.sector_memory.by_sight import Compare
-from labkit.route.sector_memory.matching import Fit
+from labkit.progress import track
+from labkit.route.sector_memory import _kernels
+from labkit.route.sector_memory.matching import Fit, StoredViews, best_fit, parallax_grid
 from labkit.tags import saved_as
 
 _REACH = 12  # views this close in a recording may be neighbours: two stations of a corridor
-_AGREEMENT_DEG = 10.0  # poses are trusted if their turns are typically this close to those seen
-_COMPASS_NOISE_DEG = 1.0  # and are no worse than their mirror image's by more than this
-_LEAST_COSINE = 0.8  # and if their steps typically go within 37° of the direction seen
-_SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
 
 @saved_as("route-layout")
@@ -91,21 +87,147 @@ def displaced(poses: Floats, offsets: Floats) -> Floats:
     return poses + np.column_stack([x, y, np.zeros(len(poses))])
 
 
-def lay_out(poses: Floats, compare: Compare, frames: range, route: int) -> Layout:
+# What the pictures of a recording say about how the camera moved: visual odometry.
+
+Compare = Callable[[int, int], Fit]  # how the second of two frames lies from the first
+
+_LEAST_PARALLAX = 0.03  # a view that has moved less than this, about 2°, adds nothing...
+_LEAST_TURN_DEG = 10.0  # ...unless it has turned by more than this
+_STEP_PARALLAX = 0.09  # a little under that of a 10 cm step in the arena, or in Seville
+_CLEAR_LINK = 60.0  # unrelated views seldom reach this much evidence
+_STRAIGHT_ON = 15.0  # a link with less evidence than this is taken to have no turn
+_BRIDGE = 3  # views to each side of a weak link; a bush on the route spoils up to four in all
+_LANES = range(2, 10)  # the numbers of lanes that a corridor is tried for
+_SAMPLES = 9  # places along a recording at which to look for lanes
+
+
+def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int], list[Fit]]:
+    """The frames left when those taken standing still are dropped, and the fit of each link."""
+    kept, links = [frames[0]], []
+    for frame in track(frames[1:], "Learning the route"):
+        link = compare(kept[-1], frame)
+        unmoved = link.parallax < _LEAST_PARALLAX and abs(link.facing_deg) < _LEAST_TURN_DEG
+        if link.evidence < _CLEAR_LINK or not unmoved or frame == frames[-1]:
+            kept.append(frame)
+            links.append(link)
+    return kept, links
+
+
+def _evidence_a_step_apart(compare: Compare, frames: Sequence[int]) -> list[float]:
+    """How well a route's views match one another, however densely they were taken."""
+    evidence, earlier = [], frames[0]
+    for frame in frames[1:]:
+        link = compare(earlier, frame)
+        if link.parallax >= _STEP_PARALLAX or link.evidence < _CLEAR_LINK or frame == frames[-1]:
+            evidence.append(link.evidence)
+            earlier = frame
+    return evidence
+
+
+def _path_by_sight(compare: Compare, frames: Sequence[int], lengths: Floats) -> Floats:
+    """Poses (frames, 3) from the turns seen, if each step went the way that its first view faces.
+
+    A view from inside a bush shows little of its neighbours, so links that bridge it are measured
+    too. The headings then follow the best links that join all the views: a maximum spanning tree.
+    """
+    import networkx as nx  # slow to import
+
+    links = nx.Graph()
+    nx.add_path(links, range(len(frames)), weight=_STRAIGHT_ON, turn_deg=0.0)
+    for k in range(1, len(frames)):
+        if compare(frames[k - 1], frames[k]).evidence >= _CLEAR_LINK:
+            pairs = [(k - 1, k)]
+        else:
+            pairs = list(combinations(range(max(k - _BRIDGE, 0), min(k + _BRIDGE, len(frames))), 2))
+        for earlier, later in pairs:
+            link = compare(frames[earlier], frames[later])
+            if link.evidence > _STRAIGHT_ON:
+                links.add_edge(earlier, later, weight=link.evidence, turn_deg=link.facing_deg)
+
+    headings_deg = np.zeros(len(frames))
+    for known, new in nx.bfs_edges(nx.maximum_spanning_tree(links), 0):
+        turn_deg = links[known][new]["turn_deg"]
+        headings_deg[new] = headings_deg[known] + (turn_deg if new > known else -turn_deg)
+    steps = lengths[:, None] * unit_vectors(headings_deg[:-1])
+    return np.column_stack([np.vstack([[0.0, 0.0], steps]).cumsum(axis=0), headings_deg])
+
+
+def _one_pass(compare: Compare, frames: range) -> Sequence[int]:
+    """All the frames; or of a corridor, whose views step mostly sideways, its middle lane."""
+    if len(frames) <= 2 * max(_LANES):
+        return frames
+    samples = np.linspace(frames.start, frames[-max(_LANES) - 1], _SAMPLES).astype(int).tolist()
+    if np.median([_sidewaysness(compare(k, k + 1)) for k in samples]) < _LEAST_PARALLAX:
+        return frames
+
+    def onward_evidence(frame: int, later: int) -> float:
+        link = compare(frame, later)
+        return link.evidence if _sidewaysness(link) < 0 else 0.0
+
+    lanes = max(_LANES, key=lambda n: sum(onward_evidence(k, k + n) for k in samples))
+    middle = [frames[lanes // 2]]
+    while middle[-1] + lanes < frames.stop:
+        here = middle[-1]
+        # Views that lay out of bounds are missing, and then the next station comes sooner.
+        later = max(range(here + lanes, here, -1)[:3], key=lambda k: onward_evidence(here, k))
+        middle.append(later if onward_evidence(here, later) >= _CLEAR_LINK else here + lanes)
+    return middle
+
+
+def _sidewaysness(link: Fit) -> float:
+    """Positive for a step that goes more sideways than onward."""
+    return abs(link.left) - abs(link.forward)
+
+
+# From the poses, or from those pictures, to a layout.
+
+_LINK_GRID = parallax_grid(0.03, 0.07, 0.13, 0.22)  # finest near zero, to tell creeping from rest
+# Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
+# a turn loses evidence: its square in units of _USUAL_TURN_DEG, up to _MOST_DOUBT.
+_USUAL_TURN_DEG, _MOST_DOUBT = 12.0, 30.0
+_AGREEMENT_DEG = 10.0  # poses are trusted if their turns are typically this close to those seen
+_COMPASS_NOISE_DEG = 1.0  # and are no worse than their mirror image's by more than this
+_LEAST_COSINE = 0.8  # and if their steps typically go within 37° of the direction seen
+_SMOOTHING = 9  # views over which a running median steadies what is measured by sight
+
+
+def lay_out(views: StoredViews, poses: Floats, bounds: Sequence[int]) -> tuple[Layout, float]:
+    """The layout of all the routes, and the typical evidence between their views a step apart.
+
+    Each route runs from one of the frames in `bounds` up to the next.
+    """
+    doubt = np.minimum((wrap_deg(views.retina.turns_deg) / _USUAL_TURN_DEG) ** 2, _MOST_DOUBT)
+
+    @cache
+    def compare(first: int, second: int) -> Fit:
+        ratios = views.ratios(views.edges[second], np.array([first]))
+        evidence = views.matcher.search(ratios, _LINK_GRID)[0]
+        return best_fit(evidence - doubt, _LINK_GRID)
+
+    layouts, own_evidence = [], []
+    for route, (start, end) in enumerate(pairwise(bounds)):
+        layouts.append(_one_route(poses, compare, range(start, end), route))
+        own_evidence += _evidence_a_step_apart(compare, layouts[-1].frames.tolist())
+    parts = [vars(layout) for layout in layouts]
+    joined = Layout(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    return joined, float(np.median(own_evidence or [0.0]))
+
+
+def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> Layout:
     """The layout of the route in `frames`."""
     in_metres = bool(np.isfinite(poses[frames]).all())
     if in_metres:
-        kept, links = by_sight.distinct_views(compare, frames)
+        kept, links = _distinct_views(compare, frames)
         in_metres = _borne_out(poses[kept], links)
     if not in_metres:
-        kept, links = by_sight.distinct_views(compare, by_sight.one_pass(compare, frames))
+        kept, links = _distinct_views(compare, _one_pass(compare, frames))
 
     def per_view(per_link: Floats) -> Floats:
         steady = _running_median(per_link) if links else np.ones(1)
         return np.append(steady, steady[-1])[: len(kept)]
 
-    parallax = np.array([max(link.parallax, by_sight.LEAST_PARALLAX) for link in links])
-    path = poses[kept] if in_metres else by_sight.path(compare, kept, per_view(parallax)[:-1])
+    parallax = np.array([max(link.parallax, _LEAST_PARALLAX) for link in links])
+    path = poses[kept] if in_metres else _path_by_sight(compare, kept, per_view(parallax)[:-1])
     steps = np.diff(path[:, :2], axis=0)
     lengths = np.maximum(np.hypot(*steps.T), 1e-4)
     # Only the part of a step that goes the way the views face is progress: a corridor zigzags.
@@ -121,12 +243,6 @@ def lay_out(poses: Floats, compare: Compare, frames: range, route: int) -> Layou
         scenery=per_view(lengths / parallax),
         in_metres=np.full(len(kept), in_metres),
     )
-
-
-def join(layouts: Sequence[Layout]) -> Layout:
-    """Several routes' layouts as one."""
-    parts = [vars(layout) for layout in layouts]
-    return Layout(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def _running_median(values: Floats) -> Floats:

@@ -1,34 +1,23 @@
 """The sector memory: how it is taught, and what it makes of a single view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from labkit.errors import InputError
-from labkit.geometry import Floats, wrap_deg
+from labkit.geometry import Floats
 from labkit.panorama import Image, as_panorama
 from labkit.recording import Recording
 from labkit.route.eye import OPEN_EYE, Eye
-from labkit.route.guidance import RouteTracker
-from labkit.route.sector_memory import by_sight
-from labkit.route.sector_memory.layout import Layout, join, lay_out
-from labkit.route.sector_memory.matching import Fit, Matcher, best_fit, parallax_grid
+from labkit.route.sector_memory.layout import Layout, lay_out
+from labkit.route.sector_memory.matching import SEARCH_GRID, Matcher, StoredViews
 from labkit.route.sector_memory.retina import Retina
-from labkit.route.sector_memory.scores import Levels, scores_at
-from labkit.route.sector_memory.stored import SEARCH_GRID, StoredViews
-from labkit.route.sector_memory.tracker import SectorTracker
-from labkit.route.steering import mean_direction
+from labkit.route.sector_memory.tracker import Levels, SectorTracker, scores_at
+from labkit.route.steering import softmax_direction
 from labkit.tags import saved_as
 
-_LINK_GRID = parallax_grid(0.03, 0.07, 0.13, 0.22)  # finest near zero, to tell creeping from rest
-# Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
-# a turn loses evidence: its square in units of _USUAL_TURN_DEG, up to _MOST_DOUBT.
-_USUAL_TURN_DEG, _MOST_DOUBT = 12.0, 30.0
 _INWARD_DEG = 30.0  # a lone view's turn toward the route, for each unit of sideways parallax
 _SOFTNESS = 0.07  # a direction that scores this share less than the best has 1/e of its weight
 _ONE_PEAK_DEG = 20.0  # between two peaks further apart than this lies the wrong way for both
@@ -118,10 +107,9 @@ class SectorMemory:
         best = scores.max()
         if best < self.boundary:
             return None
-        near_best = np.abs(wrap_deg(offsets_deg - offsets_deg[scores.argmax()])) <= _ONE_PEAK_DEG
-        return mean_direction(offsets_deg, near_best * np.exp((scores / best - 1) / _SOFTNESS))
+        return softmax_direction(offsets_deg, scores / best, _SOFTNESS, _ONE_PEAK_DEG)
 
-    def tracker(self, step_m: float) -> RouteTracker:
+    def tracker(self, step_m: float) -> SectorTracker:
         """Start a run. `lk.agents.RouteFollower` calls this.
 
         Parameters
@@ -131,7 +119,7 @@ class SectorMemory:
 
         Returns
         -------
-        RouteTracker
+        SectorTracker
             A belief about where on the route the agent is, to be updated with each view.
         """
         return SectorTracker(self.stored, self.layout, self.levels, step_m, self.seed)
@@ -156,19 +144,6 @@ def train_sector_memory(
     retina = Retina(eye, eye.elevation_deg or eye.span_deg)
     images = [np.rint(255 * retina.image(view)).astype(np.uint8) for view in recording.panoramas]
     every_view = StoredViews(retina, Matcher(), np.stack(images))
-    doubt = np.minimum((wrap_deg(retina.turns_deg) / _USUAL_TURN_DEG) ** 2, _MOST_DOUBT)
-
-    @cache
-    def compare(first: int, second: int) -> Fit:
-        ratios = every_view.ratios(every_view.edges[second], np.array([first]))
-        evidence = every_view.matcher.search(ratios, _LINK_GRID)[0]
-        return best_fit(evidence - doubt, _LINK_GRID)
-
-    layouts, own_evidence = [], []
-    for route, (start, end) in enumerate(pairwise(bounds)):
-        layouts.append(lay_out(recording.poses, compare, range(start, end), route))
-        own_evidence += by_sight.evidence_a_step_apart(compare, layouts[-1].frames.tolist())
-    layout = join(layouts)
+    layout, own_evidence = lay_out(every_view, recording.poses, bounds)
     stored = replace(every_view, images=every_view.images[layout.frames])
-    levels = Levels.given(float(np.median(own_evidence or [0.0])))
-    return SectorMemory(stored, layout, levels, seed)
+    return SectorMemory(stored, layout, Levels.given(own_evidence), seed)

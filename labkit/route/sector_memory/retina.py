@@ -1,7 +1,5 @@
 """How the sector memory describes a view: as edges, which a change of light leaves in place."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

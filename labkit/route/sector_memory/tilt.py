@@ -4,14 +4,12 @@ A leaning camera sees the scene raised on one side and lowered on the other, alo
 tilt is that wave's two amplitudes, in rows: how far the scene has sunk ahead, and on the left.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np
 
 from labkit.geometry import Floats, Ints
-from labkit.panorama import Image, azimuths_deg
+from labkit.panorama import Image, Shape, azimuths_deg
 from labkit.route.sector_memory import _kernels
 from labkit.route.sector_memory.retina import Retina
 
@@ -35,36 +33,26 @@ def find_tilt(retina: Retina, edges: Image, expected: Image) -> Floats:
 
 def levelled(retina: Retina, image: Image, tilt: Floats) -> Image:
     """What a level camera would have seen. The rim is repeated where this one saw nothing."""
-    if retina.elevation_deg is None:
-        return _kernels.interpolate(image, *_slid_pixels(image.shape, tilt))
-    return _kernels.interpolate(image, *_rotated_pixels(image.shape, retina.elevation_deg, tilt))
+    if retina.elevation_deg is None:  # with no angles to go by, the columns only slide up and down
+        rows, columns = np.indices(image.shape, dtype=np.float32)
+        rows += tilt @ _wave(retina.columns)
+        return _kernels.interpolate(image, rows, columns)
 
-
-def _slid_pixels(shape: tuple[int, ...], tilt: Floats) -> tuple[Floats, Floats]:
-    """As `_rotated_pixels`, but only up and down, since the elevation is unknown."""
-    pixels = np.indices(shape, dtype=np.float32)
-    pixels[0] += tilt @ _wave(shape[1])
-    return pixels[0], pixels[1]
-
-
-def _rotated_pixels(
-    shape: tuple[int, ...], elevation_deg: tuple[float, float], tilt: Floats
-) -> tuple[Floats, Floats]:
-    """The row and the column at which a tilted camera sees each pixel of a level one."""
     from scipy.spatial.transform import Rotation  # slow to import
 
-    top, bottom = np.radians(elevation_deg).tolist()
-    per_row = (top - bottom) / shape[0]
+    # Find the row and the column at which the tilted camera sees each pixel of a level one.
+    top, bottom = np.radians(retina.elevation_deg).tolist()
+    per_row = (top - bottom) / retina.rows
     rotation = Rotation.from_rotvec(per_row * np.array([-tilt[1], tilt[0], 0])).as_matrix()
-    rays = rotation.astype(np.float32) @ _rays(shape, elevation_deg)
-    forward, left, up = rays.reshape(3, *shape)
+    rays = rotation.astype(np.float32) @ _rays(image.shape, retina.elevation_deg)
+    forward, left, up = rays.reshape(3, *image.shape)
     rows = (top - np.arcsin(up.clip(-1, 1))) / per_row - 0.5
-    columns = (0.5 - np.arctan2(left, forward) / (2 * np.pi)) * shape[1] - 0.5
-    return rows, columns
+    columns = (0.5 - np.arctan2(left, forward) / (2 * np.pi)) * retina.columns - 0.5
+    return _kernels.interpolate(image, rows, columns)
 
 
 @cache
-def _rays(shape: tuple[int, int], elevation_deg: tuple[float, float]) -> Floats:
+def _rays(shape: Shape, elevation_deg: tuple[float, float]) -> Floats:
     """Each pixel's direction, as forward, left and up: (3, pixels)."""
     centres_deg = np.linspace(*elevation_deg, 2 * shape[0] + 1)[1::2]
     around, up = np.meshgrid(np.radians(azimuths_deg(shape[1])), np.radians(centres_deg))
