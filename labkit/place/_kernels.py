@@ -8,16 +8,11 @@ from labkit.kernels import kernel
 
 @kernel
 def forward(
-    mismatch: Floats,
-    step: int,
-    prior: Floats,
-    switch: float,
-    slip: float,
-    band_shows: np.float32,
-    gains: Floats,
-) -> None:
-    """The twin of `OcclusionChain.sector_ratios` and `.forward`, for many places."""
+    mismatch: Floats, step: int, prior: Floats, switch: float, slip: float, band_shows: np.float32
+) -> Floats:
+    """The twin of `OcclusionChain.sector_ratios` and `.forward`, for many places: their gains."""
     places, bands, sectors, columns = mismatch.shape
+    gains = np.empty((places, sectors))
     one = np.float32(1)
     ratios = np.ones((3, columns), dtype=np.float32)
     clear, partly = ratios[0], ratios[2]
@@ -49,11 +44,12 @@ def forward(
             for c in range(columns):
                 any_state[c] = belief[0, c] + belief[1, c] + belief[2, c]
             gains[place, sector] = total = any_state.sum()
+    return gains
 
 
 @kernel
-def best_runs(similarity: Floats, threshold: np.float32, worst: np.float32, best: Floats) -> None:
-    """Fill `best` with each place's best sum over neighbouring sectors of (similarity − threshold).
+def best_runs(similarity: Floats, threshold: np.float32, worst: np.float32) -> Floats:
+    """Each place's best sum over neighbouring sectors of (similarity − threshold).
 
     `similarity` is (query's sectors, stored sectors, places). No sector counts for less than
     `worst`, and a run may go a quarter of the way into a second lap. This is Kadane's algorithm,
@@ -61,9 +57,7 @@ def best_runs(similarity: Floats, threshold: np.float32, worst: np.float32, best
     """
     seen, stored, places = similarity.shape
     stride, zero = seen // stored, np.float32(0)
-    run = np.empty(places, dtype=np.float32)
-    for place in range(places):
-        best[place] = zero
+    run, best = np.zeros(places, dtype=np.float32), np.zeros(places, dtype=np.float32)
     for turn in range(seen):
         for place in range(places):
             run[place] = zero
@@ -75,3 +69,4 @@ def best_runs(similarity: Floats, threshold: np.float32, worst: np.float32, best
                 total = run[place] + (gain if gain > worst else worst)
                 run[place] = total if total > zero else zero
                 best[place] = total if total > so_far else so_far
+    return best

@@ -11,6 +11,7 @@ from labkit.errors import InputError
 from labkit.geometry import Floats, Ints
 from labkit.tags import saved_as
 
+MAX_DIMENSIONS = 400
 _LEAST_SPREAD = 1e-10  # an eigenvalue below this is rounding error
 _VIEWS_TO_FIT = 100  # enough to fit a space to, however large the map
 

@@ -1,9 +1,6 @@
 """Motion models: how a belief over places moves between one view and the next."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +39,7 @@ class RandomWalk:
         ends = np.concatenate([staying, edges[:, 1], edges[:, 0]])
         weights = np.concatenate([np.ones(nodes), along_edges, along_edges])
         shares = weights / np.bincount(starts, weights)[starts]
-        self._matrix: Any = coo_array((shares, (ends, starts)), shape=(nodes, nodes)).tocsr()
+        self._matrix = coo_array((shares, (ends, starts)), shape=(nodes, nodes)).tocsr()
 
     def spread(self, belief: Floats) -> Floats:
         """Return the belief after the walk."""
@@ -74,7 +71,15 @@ class Gaits:
 
 
 def go_along(belief: Floats, speed: float) -> Floats:
-    """Shift a belief by about `speed` stations. What would pass an end of the route stays there."""
+    """Shift a belief by about `speed` stations. What would pass an end of the route stays there.
+
+    Examples
+    --------
+    A step of one station is uncertain, so a sure belief spreads out as it moves.
+
+    >>> go_along(np.array([0.0, 0, 1, 0, 0, 0, 0]), speed=1).round(2).tolist()
+    [0.0, 0.02, 0.23, 0.5, 0.23, 0.02, 0.0]
+    """
     sigma = _STEP_NOISE + _SPEED_NOISE * abs(speed)
     reach = math.ceil(abs(speed) + _REACH * sigma)
     weights = np.exp(-0.5 * ((np.arange(-reach, reach + 1) - speed) / sigma) ** 2)

@@ -7,8 +7,6 @@ vetoes. The stored column that a sector matches is part of the state, and may sl
 sectors, because near things shift more than far ones when the camera stands a little elsewhere.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,7 +94,5 @@ class OcclusionChain:
 
         `mismatch` is (places, bands, sectors, columns), and a cell's ratio is 1 / mismatch².
         """
-        gains = np.empty((len(mismatch), mismatch.shape[2]))
         chances = np.array(self.prior), self.switch, self.slip, np.float32(self.band_shows)
-        _kernels.forward(mismatch, step, *chances, gains)
-        return np.log(gains)
+        return np.log(_kernels.forward(mismatch, step, *chances))

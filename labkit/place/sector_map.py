@@ -28,7 +28,7 @@ from labkit.belief import Belief, Votes
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Floats
 from labkit.panorama import Image, as_panorama, is_blank, turned_views
-from labkit.place.eigenspace import Eigenspace, project_on_each, subsample
+from labkit.place.eigenspace import MAX_DIMENSIONS, Eigenspace, project_on_each, subsample
 from labkit.place.sector_choice import choose_sectors
 from labkit.place.sectors import centres_deg, cut, unit_norm
 from labkit.place.topology import Topology
@@ -37,7 +37,6 @@ from labkit.recording import Recording
 from labkit.tags import saved_as
 
 _MOST_ROWS = 45  # the paper has 200, but ten dimensions keep none of that detail
-_MOST_DIMENSIONS = 400
 _REPEAT_TURN_DEG = 2.5  # a quarter of a sector's step: the mean miss of a random heading
 _LEAST_VARIANCE = 1e-9  # exact repeats would otherwise give a Gaussian of no width
 
@@ -102,7 +101,7 @@ def build_sector_map(
     -------
     SectorMap
     """
-    check_count("dimensions", dimensions, 1, _MOST_DIMENSIONS)
+    check_count("dimensions", dimensions, 1, MAX_DIMENSIONS)
     if repeats is not None and variance is not None:
         raise InputError("Give variance, or the repeats to measure it from, but not both.")
     if repeats is not None and len(repeats) != len(recording):
@@ -135,6 +134,13 @@ def log_likelihood(squared_distances: Floats, variance: float) -> Floats:
 
     The last axis runs over the stored sectors, and comes back twice as long: between each two
     lies a direction whose likelihood is an equal mixture of their Gaussians.
+
+    Examples
+    --------
+    The first of two stored sectors fits exactly, and the second is √2 standard deviations away.
+
+    >>> np.exp(log_likelihood(np.array([0.0, 2.0]), variance=1)).round(2).tolist()
+    [1.0, 0.68, 0.37, 0.68]
     """
     at_stored = -squared_distances / (2 * variance)
     at_next = np.roll(at_stored, -1, axis=-1)
@@ -143,12 +149,29 @@ def log_likelihood(squared_distances: Floats, variance: float) -> Floats:
 
 
 def shift(belief: Floats, directions: int) -> Floats:
-    """Step 4. Look further round: what was believed of direction d holds for d + `directions`."""
+    """Step 4. Look further round: what was believed of direction d holds for d + `directions`.
+
+    Examples
+    --------
+    Each of two places keeps its own row, and the last direction wraps round to the first.
+
+    >>> shift(np.array([[0.7, 0.1, 0.0], [0.0, 0.0, 0.2]]), 1).tolist()
+    [[0.0, 0.7, 0.1], [0.2, 0.0, 0.0]]
+    """
     return np.roll(belief, directions, axis=1)
 
 
 def multiply(log_belief: Floats, log_likelihoods: Floats) -> Floats:
-    """Step 5. Bayes' rule: the posterior is prior × likelihood, scaled to sum to 1."""
+    """Step 5. Bayes' rule: the posterior is prior × likelihood, scaled to sum to 1.
+
+    Examples
+    --------
+    The first place was four times as likely, but the second explains the sector twice as well.
+
+    >>> prior, likelihood = np.array([[0.8], [0.2]]), np.array([[0.3], [0.6]])
+    >>> np.exp(multiply(np.log(prior), np.log(likelihood))).round(2).tolist()
+    [[0.67], [0.33]]
+    """
     log_product = log_belief + log_likelihoods
     return np.asarray(log_product - logsumexp(log_product))
 
@@ -158,6 +181,17 @@ def fuse(log_likelihoods: Floats, order: Sequence[int]) -> list[Floats]:
 
     `log_likelihoods` is (sectors, places, directions). The log belief after each sector is
     returned shifted back to where sector 0 looks, so that a direction is also a rotation.
+
+    Examples
+    --------
+    Each of two sectors fits both places equally. Only at the first place do they lie side by
+    side, in the order in which they were seen.
+
+    >>> first = [[0.9, 0.1], [0.9, 0.1]]  # places down, and directions across
+    >>> second = [[0.1, 0.9], [0.9, 0.1]]
+    >>> beliefs = fuse(np.log([first, second]), order=[0, 1])
+    >>> [np.exp(belief).sum(axis=1).round(2).tolist() for belief in beliefs]
+    [[0.5, 0.5], [0.82, 0.18]]
     """
     sectors, places, directions = log_likelihoods.shape
     per_sector = directions // sectors

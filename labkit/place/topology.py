@@ -12,14 +12,15 @@ import numpy as np
 from labkit.belief import Belief, Reason, Votes
 from labkit.errors import InputError, check_range
 from labkit.geometry import Bools, Floats, Ints, wrap_deg
-from labkit.place.spacing import find_stations, measure_spacing_m
+from labkit.panorama import Image, resize
+from labkit.place.sectors import unit_norm
 from labkit.recording import Recording
 from labkit.tags import saved_as
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_NEIGHBOURS = 8  # as many as a place on a grid has
+_NEIGHBOURS = 8  # as many as a place on a grid has, and enough to link the stations of a path
 _BESIDE = 1.5  # times the usual gap to the nearest place, which takes in a grid's diagonals
 _ROUNDING = 1 + 1e-9  # so that a grid's next place is within one spacing
 
@@ -36,7 +37,9 @@ class Topology:
     modules : array of shape (places,)
         The module of each place, numbered from 0.
     edges : array of shape (edges, 2)
-        The pairs of places that lie side by side.
+        The pairs of places that lie side by side, the lower number first. A place's number is that
+        of its view. In a map of several drives, the views are numbered on from one drive to the
+        next.
     stations : array of shape (places,)
         The station of each place, counting up from 0. A station is a run of views that look
         nearly the same, as when the camera stood still or crept.
@@ -178,13 +181,11 @@ def find_edges(recording: Recording, drive_starts: Container[int] = ()) -> Ints:
     Nobody walked to the first view of a drive, so `drive_starts` are not joined to the view before.
     """
     from scipy.cluster.hierarchy import DisjointSet
-    from scipy.spatial import KDTree
 
     placed = np.flatnonzero(recording.placed)
     edges = set()
     if len(placed) > 1:
-        points_m = recording.poses[placed, :2]
-        gaps_m, others = KDTree(points_m).query(points_m, k=min(1 + _NEIGHBOURS, len(placed)))
+        gaps_m, others = _nearest_points(recording.poses[placed, :2])
         beside = gaps_m <= _BESIDE * np.median(gaps_m[:, 1])  # column 0 is the place itself
         pairs = placed[np.column_stack([beside.nonzero()[0], others[beside]])]
         edges = {(a, b) for a, b in np.sort(pairs).tolist() if a != b}
@@ -196,3 +197,66 @@ def find_edges(recording: Recording, drive_starts: Container[int] = ()) -> Ints:
         if place + 1 not in drive_starts and connected.merge(place, place + 1):
             edges.add((place, place + 1))
     return np.array(sorted(edges), dtype=np.int64).reshape(-1, 2)
+
+
+def _nearest_points(points_m: Floats) -> tuple[Floats, Ints]:
+    """For each point, the distances to its nearest points and their numbers, itself included."""
+    from scipy.spatial import KDTree
+
+    gaps_m, others = KDTree(points_m).query(points_m, k=min(1 + _NEIGHBOURS, len(points_m)))
+    return gaps_m, others
+
+
+# How finely a recording samples the world, once near-duplicate views are counted as one.
+
+_THUMBNAIL = (12, 120)
+# Measured on the woodland and campus drives: a camera that stands or turns on the spot gives a
+# correlation over 0.9, and unrelated views give under 0.2. Above this level, views are so alike
+# that a second pass cannot tell them apart.
+_SAME_STATION = 0.6
+_WIDE_GAP = 90  # a percentile: uneven steps count, and a few jumps between rooms do not
+
+
+def find_stations(panoramas: Image) -> Ints:
+    """Number the views in order, moving on whenever one stops looking like its station's first."""
+    stations = np.zeros(len(panoramas), dtype=np.int64)
+    station, first = 0, _edge_spectrum(panoramas[0])
+    for place in range(1, len(panoramas)):
+        spectrum = _edge_spectrum(panoramas[place])
+        correlation_at_each_turn = np.fft.irfft((spectrum * first.conj()).sum(axis=0))
+        if correlation_at_each_turn.max() < _SAME_STATION:
+            station, first = station + 1, spectrum
+        stations[place] = station
+    return stations
+
+
+def measure_spacing_m(positions_m: Floats, stations: Ints) -> float:
+    """The usual step from one station to the next, or 0 if there is no such step.
+
+    The steps are the edges of the shortest tree that links the stations, so it does not matter
+    in which order they were visited.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    placed = np.isfinite(positions_m).all(axis=1)
+    firsts = np.unique(stations[placed], return_index=True)[1]
+    points_m = np.unique(positions_m[placed][firsts], axis=0)
+    count = len(points_m)
+    if count < 2:
+        return float(np.hypot(*np.ptp(positions_m[placed], axis=0))) if count else 0.0
+
+    gaps_m, others = _nearest_points(points_m)
+    # Before SciPy 1.17.1, csgraph takes only 32-bit indices.
+    starts = np.repeat(np.arange(count, dtype=np.int32), others.shape[1])
+    ends = others.ravel().astype(np.int32)
+    links = coo_array((gaps_m.ravel(), (starts, ends)), shape=(count, count))
+    steps_m = minimum_spanning_tree(links).data
+    return float(np.percentile(steps_m[steps_m > 0], _WIDE_GAP, method="lower"))
+
+
+def _edge_spectrum(panorama: Image) -> np.ndarray:
+    """The Fourier transform of each row of the view's level edges, scaled to unit length."""
+    edges = np.diff(resize(panorama, _THUMBNAIL), axis=0)
+    edges -= edges.mean(axis=1, keepdims=True)  # a level horizon is the same everywhere
+    return np.fft.rfft(unit_norm(edges).reshape(edges.shape))

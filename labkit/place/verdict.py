@@ -7,6 +7,11 @@ Some place always fits best, even for a view from off the map. So
 The second factor is the probability of the places near the answer. The first is a logistic
 regression on a few measures of the match. A view is known exactly when its confidence is high
 enough.
+
+A view that shows one whole scene is "elsewhere" if it fits no place well, and "ambiguous" if it
+fits several that lie apart. Any other is "too hidden". A lens that is wholly covered by a picture
+of a landscape cannot be told from being elsewhere, and a half-covered view from off the map may
+get either reason.
 """
 
 from __future__ import annotations

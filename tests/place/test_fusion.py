@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 import labkit as lk
-from labkit.place import likeness, sector_map, shortlist
+from labkit.place import _kernels, likeness, sector_map
 from labkit.place.eigenspace import Eigenspace, project_on_each
 from labkit.place.occlusion_chain import OcclusionChain
 from labkit.place.sector_choice import choose_sectors
@@ -129,8 +129,7 @@ def test_the_best_run_wraps_round_and_forgives_one_poor_sector():
 
 def test_the_shortlists_kernel_agrees_with_its_plain_twin():
     similarity = np.random.default_rng(0).uniform(-1, 1, (24, 8, 5)).astype(np.float32)
-    best = np.empty(5, dtype=np.float32)
-    shortlist._kernels.best_runs(similarity, np.float32(0.3), np.float32(-0.2), best)
+    best = _kernels.best_runs(similarity, np.float32(0.3), np.float32(-0.2))
     assert best == pytest.approx(best_runs(similarity, 0.3, -0.2), abs=1e-5)
 
 

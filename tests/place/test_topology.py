@@ -5,7 +5,7 @@ from scipy.sparse import csgraph
 import labkit as lk
 from labkit.place.mapping import METHODS
 from labkit.place.motion import GAITS, Gaits
-from labkit.place.spacing import measure_spacing_m
+from labkit.place.topology import measure_spacing_m
 
 VIEWS = np.random.default_rng(0).random((8, 24, 120))
 DRIVES = [lk.Recording(VIEWS[:3]), lk.Recording(VIEWS[3:6]), lk.Recording(VIEWS[6:])]
