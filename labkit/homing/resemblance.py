@@ -5,14 +5,11 @@ tell its other pictures from things that are in the way at home. Several can: wh
 moves, and uncovers the snapshot part by part, while a look-alike differs in the same parts always.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.geometry import Floats
-from labkit.homing.columns import Span, log_greys
-from labkit.homing.levelling import find_lean
+from labkit.homing.min_warping import Span, find_lean, log_greys
 from labkit.panorama import Image, resize, tilt, turn
 
 _BANDS, _SECTORS, _PATCH = 8, 30, 6  # a view is compared in square patches of so many pixels

@@ -1,25 +1,25 @@
 """Two classic ways home that are far simpler than MinWarping, to compare it with.
 
 Both need a compass. Here it is the visual compass: the turn at which the views differ least.
-Each returns the bearing, the rotation, the confidence and the parallax of a `HomeVector`.
+`estimate` aligns the views by it, and either way then gives the step home: forward and to the left,
+as a share of the distance to what is seen.
 """
 
-from __future__ import annotations
+from collections.abc import Callable
 
 import numpy as np
 
 from labkit.geometry import Bools, Floats, bearing_deg, unit_vectors
-from labkit.homing.columns import Span, showing
-from labkit.homing.peaks import peak_deg
+from labkit.homing.min_warping import Span, peak_deg, showing
 from labkit.panorama import Image, azimuths_deg, elevations_deg, resize, turn
 
-Estimate = tuple[float, float, float, float]
+Way = Callable[[Floats, Floats, Bools, Span], Floats]  # as `descend`
 
 SHAPE = (30, 180)
 _BLUR_PIXELS = 4.0  # descent sees a move only while things shift by less than their blur
 
 
-def descend(snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | None) -> Estimate:
+def descend(goal: Floats, here: Floats, shows: Bools, elevation_deg: Span) -> Floats:
     """Descent in image distance: go the way in which the view grows most like the snapshot.
 
     Zeil, Hofmann and Chahl (2003) moved the camera to find that way. Here the views after a
@@ -27,7 +27,6 @@ def descend(snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | N
     """
     from scipy.ndimage import gaussian_filter
 
-    goal, here, shows, rotation_deg, confidence = _aligned(snapshot, view, hidden)
     goal = gaussian_filter(goal, _BLUR_PIXELS, mode=("nearest", "wrap"))
     here = gaussian_filter(here, _BLUR_PIXELS, mode=("nearest", "wrap"))
     azimuth = np.radians(azimuths_deg(SHAPE[1]))
@@ -42,36 +41,33 @@ def descend(snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | N
         sideways = np.sin(azimuth - direction)
         upward = np.cos(azimuth - direction) * np.sin(elevation) * np.cos(elevation)
         changes.append(-(with_azimuth * sideways + with_elevation * upward)[:, shows].ravel())
-    # The step, as a share of the distance to things, that leaves the least squared difference.
-    step = np.linalg.lstsq(np.column_stack(changes), (goal - here)[:, shows].ravel())[0]
-    return float(bearing_deg(step)), rotation_deg, confidence, _parallax_deg(step)
+    # This is the step that leaves the least squared difference.
+    return np.linalg.lstsq(np.column_stack(changes), (goal - here)[:, shows].ravel())[0]
 
 
-def average_landmark_vector(
-    snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | None
-) -> Estimate:
+def landmark_vector(goal: Floats, here: Floats, shows: Bools, elevation_deg: Span) -> Floats:
     """The mean of unit vectors toward the landmarks, as seen from here less as seen from home.
 
     Landmarks crowd together on the side that the camera has moved away from, so the difference
     points home. Every edge that crosses the horizon is a landmark here, and counts by its contrast.
     """
-    goal, here, shows, rotation_deg, confidence = _aligned(snapshot, view, hidden)
     directions = unit_vectors(azimuths_deg(SHAPE[1]))
     horizon = np.abs(elevations_deg(SHAPE[0], elevation_deg)).argmin()
     averages = []
     for row in goal[horizon], here[horizon]:
         contrasts = np.abs(np.roll(row, 1) - np.roll(row, -1)) * shows
         averages.append(contrasts @ directions / max(contrasts.sum(), np.finfo(np.float32).tiny))
-    step = 2 * (averages[1] - averages[0])  # a ring of landmarks shifts the mean by half the step
-    return float(bearing_deg(step)), rotation_deg, confidence, _parallax_deg(step)
+    # A ring of landmarks shifts the mean by half the step.
+    return np.asarray(2 * (averages[1] - averages[0]))
 
 
-def _aligned(
-    snapshot: Image, view: Image, hidden: Bools | None
-) -> tuple[Floats, Floats, Bools, float, float]:
-    """Turn the snapshot to face as the view does, and give both the same mean and contrast.
+def estimate(
+    way: Way, snapshot: Image, view: Image, elevation_deg: Span, hidden: Bools | None
+) -> tuple[float, float, float, float]:
+    """Turn the snapshot to face as the view does, and ask `way` for the step between the two.
 
-    Returns both, the columns that show, the turn, and the square of the views' correlation.
+    Returns the bearing, the rotation, the confidence and the parallax of a `HomeVector`. The
+    confidence is the square of the views' correlation.
     """
     shows = showing(hidden, SHAPE[1])
     goal, here = resize(snapshot, SHAPE), resize(view, SHAPE)
@@ -86,20 +82,11 @@ def _aligned(
 
     rotation_deg = peak_deg(products)
     goal = resize(turn(snapshot, rotation_deg), SHAPE)
-    return (
-        _standardised(goal, shows),
-        _standardised(here, shows),
-        shows,
-        rotation_deg,
-        correlation**2,
-    )
+    step = way(_standardised(goal, shows), _standardised(here, shows), shows, elevation_deg)
+    parallax_deg = np.degrees(np.linalg.norm(step)) * 2 / np.pi  # the mean of |sin| is 2 / π
+    return float(bearing_deg(step)), rotation_deg, correlation**2, float(parallax_deg)
 
 
 def _standardised(image: Image, shows: Bools) -> Floats:
     """The image with mean 0 and standard deviation 1 over the columns that show."""
     return np.asarray((image - image[:, shows].mean()) / (image[:, shows].std() or 1.0))
-
-
-def _parallax_deg(step: Floats) -> float:
-    """How far things shift on average, on a step that is a given share of their distance."""
-    return float(np.degrees(np.linalg.norm(step)) * 2 / np.pi)  # the mean of |sin| is 2 / π

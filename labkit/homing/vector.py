@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError, check_choice, check_range
 from labkit.geometry import Bools
 from labkit.homing import simple
-from labkit.homing.columns import STEEPEST_DEG, Span, usable_span
-from labkit.homing.levelling import level_and_search
+from labkit.homing.min_warping import STEEPEST_DEG, Span, level_and_search, usable_span
 from labkit.panorama import Image, as_elevation_span, as_panorama, is_blank
 
 METHODS = ("min-warping", "descent", "landmark-vector")
@@ -31,7 +30,8 @@ class HomeVector:
     rotation_deg : float
         The left turn from the snapshot's heading to the view's, in [-180, 180).
     confidence : float
-        From 0, when the views share nothing, to 1. It is a score, and not a probability.
+        From 0, when the views share nothing, to 1. It is a score, and not a probability. Most
+        pairs of unrelated views get less than 0.1.
     parallax_deg : float
         How far things have shifted between the views, on average, once the turn is undone. It
         falls to about a degree at the spot.
@@ -79,7 +79,8 @@ def home_vector(
         also copes with occluders of which it is not told.
     max_tilt_deg : float
         How far the camera may lean between the views. MinWarping searches for the tilt, and
-        0 saves that time on a rig that is known to stay level. The other methods ignore it.
+        0 is two or three times as fast on a rig that is known to stay level. The other methods
+        take every view to be level.
 
     Returns
     -------
@@ -112,10 +113,9 @@ def home_vector(
     view = as_landmark_view(panorama, "panorama")
     mask = None if hidden is None else _as_mask(hidden, view)
     span = as_homing_span(elevation_deg)
-    if method == "landmark-vector":
-        return HomeVector(*simple.average_landmark_vector(goal, view, span, mask))
-    if method == "descent":
-        return HomeVector(*simple.descend(goal, view, span, mask))
+    if method != "min-warping":
+        way = simple.descend if method == "descent" else simple.landmark_vector
+        return HomeVector(*simple.estimate(way, goal, view, span, mask))
 
     warping = level_and_search(goal, view, span, mask, max_tilt_deg)
     return HomeVector(

@@ -3,11 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from labkit.homing import _kernels, columns, plain_search
-from labkit.homing.columns import Resolution
-from labkit.homing.levelling import COARSE, FINE
-from labkit.homing.min_warping import scale_table
-from labkit.homing.peaks import peak_deg
+from labkit.homing import _kernels, plain_search
+from labkit.homing.min_warping import COARSE, FINE, Resolution, edges, peak_deg, scale_table
 
 ODD = Resolution(columns=22, rows=8, scales=5)
 
@@ -17,7 +14,7 @@ def test_the_kernels_agree_with_numpy(resolution):
     rng = np.random.default_rng(resolution.columns)
     images = rng.random((2, 30, resolution.columns), dtype=np.float32)
     images[0, :, :5] = 0.5
-    view, snapshot = (columns.edges(image, (50, -30), resolution) for image in images)
+    view, snapshot = (edges(image, (50, -30), resolution) for image in images)
 
     distances = plain_search.compare_columns(view, snapshot, 0.06)
     gaps = _kernels.compare_columns(view, snapshot, 0.06).astype(int) - distances
@@ -53,7 +50,7 @@ def test_magnifying_puts_an_edge_where_a_nearer_camera_sees_it():
     resolution = Resolution(columns=4, rows=64, scales=3, most_magnified=2)
     image = np.zeros((130, 4), dtype=np.float32)
     image[:60] = 1  # half a degree a row, so the edge is 20° up
-    upward = columns.edges(image, (50, -15), resolution).reshape(3, 64, 2, 4)[:, :, 0, 0]
+    upward = edges(image, (50, -15), resolution).reshape(3, 64, 2, 4)[:, :, 0, 0]
     found_deg = 49 - upward.argmax(axis=1)
     assert found_deg.tolist() == [20, 20, round(math.degrees(math.atan(2 * math.tan(0.349))))]
 
