@@ -60,6 +60,7 @@ class Mesh:
 
 
 def join(meshes: list[Mesh]) -> Mesh:
+    """All the meshes as one, with their triangles in the same order."""
     triangles = np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
     return Mesh(triangles, np.concatenate([np.empty(0), *(mesh.greys for mesh in meshes)]))
 
@@ -117,12 +118,11 @@ def column(
     foot = np.column_stack([rim, np.zeros(sides + 1)])
     top = np.column_stack([taper * rim, np.full(sides + 1, height_m)])
     mesh = quads(np.stack([foot[:-1], foot[1:], top[1:], top[:-1]], axis=1), grey)
-    lid = np.stack([top[:-1], top[1:], np.tile([0, 0, height_m], (sides, 1))], axis=1)
-    mesh = (
-        mesh + Mesh(lid, np.full(sides, grey))
-        if taper
-        else Mesh(mesh.triangles[::2], mesh.greys[::2])
-    )
+    if taper:
+        lid = np.stack([top[:-1], top[1:], np.tile([0, 0, height_m], (sides, 1))], axis=1)
+        mesh += Mesh(lid, np.full(sides, grey))
+    else:  # a cone's faces meet at its tip, so every second triangle has no area
+        mesh = Mesh(mesh.triangles[::2], mesh.greys[::2])
     return mesh.shaded().moved(x_m, y_m)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from labkit.errors import InputError, check_choice, check_count, check_range
 from labkit.geometry import Bounds, Floats, Ints, Pose, Rectangle
-from labkit.panorama import Image, Shape, as_elevation_span, elevations_deg, tilt
-from labkit.worlds.render import render
+from labkit.panorama import Image, Shape, as_elevation_span, azimuths_deg, elevations_deg, tilt
+from labkit.worlds._kernels import paint
 from labkit.worlds.shapes import Mesh, join
 
 
@@ -25,7 +25,7 @@ class World:
     name : str
         What tables and plots call it.
     objects : mapping from str to Mesh
-        The things that are drawn on maps and are open to editing.
+        The things that are drawn on maps and are open to editing, by name.
     workspace : Rectangle
         The ground on which a camera may move, in metres.
     scenery : Mesh
@@ -76,7 +76,11 @@ class World:
 
     @cached_property
     def mesh(self) -> Mesh:
-        """Everything that can be seen, as one mesh."""
+        """Everything that can be seen, the scenery and then the objects, as one `Mesh`.
+
+        `mesh.triangles` has the corners in metres, (triangles, 3, xyz), and `mesh.greys` has each
+        triangle's grey. They are all that a renderer of your own needs to draw the solid things.
+        """
         return join([self.scenery, *self.objects.values()])
 
     @cached_property
@@ -143,5 +147,10 @@ class World:
         self, pose: Pose, height_m: float, rows: int, elevation_deg: tuple[float, float]
     ) -> Image:
         slopes = np.tan(np.radians(elevations_deg(rows, elevation_deg)))
-        backdrop = np.where(slopes < 0, self.ground_grey, self.sky_grey)
-        return render(self.mesh, pose, height_m, slopes, backdrop, self.shape[1])
+        azimuths = np.radians(pose.heading_deg + azimuths_deg(self.shape[1]))
+        rays = np.array([azimuths, np.cos(azimuths), np.sin(azimuths)])
+        image = np.empty((self.shape[1], rows), dtype=np.float32)
+        image[:] = np.where(slopes < 0, self.ground_grey, self.sky_grey)
+        eye = pose.x_m, pose.y_m, float(height_m)
+        paint(self.mesh.triangles, self.mesh.greys, eye, rays, slopes, image)
+        return np.ascontiguousarray(image.T)

@@ -8,41 +8,25 @@ import math
 
 import numpy as np
 
-from labkit.geometry import Floats, Pose
+from labkit.geometry import Floats
 from labkit.kernels import kernel
-from labkit.panorama import Image, azimuths_deg
-from labkit.worlds.shapes import Mesh
 
 Point = tuple[float, float, float]
 
 
-def render(
-    mesh: Mesh, pose: Pose, height_m: float, slopes: Floats, backdrop: Floats, columns: int
-) -> Image:
-    """`slopes` holds the tangent of each row's elevation, and `backdrop` its grey."""
-    azimuths = np.radians(pose.heading_deg + azimuths_deg(columns))
-    eye = pose.x_m, pose.y_m, float(height_m)
-    # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
-    nearness, image = np.empty((columns, len(slopes))), np.empty((columns, len(slopes)), np.float32)
-    nearness[:], image[:] = np.maximum(-slopes / (height_m + 1e-4), 0.0), backdrop
-    rays = azimuths[0], np.cos(azimuths), np.sin(azimuths), slopes
-    _paint(mesh.triangles, mesh.greys, eye, *rays, nearness, image)
-    return np.ascontiguousarray(image.T)
-
-
 @kernel
-def _paint(
-    triangles: Floats,
-    greys: Floats,
-    eye: Point,
-    first_azimuth: float,
-    cos: Floats,
-    sin: Floats,
-    slopes: Floats,
-    nearness: Floats,
-    image: Floats,
+def paint(
+    triangles: Floats, greys: Floats, eye: Point, rays: Floats, slopes: Floats, image: Floats
 ) -> None:
+    """Paint the triangles over the backdrop that `image` (columns, rows) already holds.
+
+    `rays` (3, columns) has each column's azimuth in radians, then its cosine and its sine.
+    `slopes` has the tangent of each row's elevation.
+    """
     columns, rows = image.shape
+    first_azimuth, cos, sin = rays[0, 0], rays[1], rays[2]
+    # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
+    nearness = np.maximum(-slopes / (eye[2] + 1e-4), 0.0) * np.ones((columns, 1))
     for t in range(len(greys)):
         a = triangles[t, 0, 0] - eye[0], triangles[t, 0, 1] - eye[1], triangles[t, 0, 2] - eye[2]
         b = triangles[t, 1, 0] - eye[0], triangles[t, 1, 1] - eye[1], triangles[t, 1, 2] - eye[2]
