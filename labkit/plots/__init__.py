@@ -1,7 +1,6 @@
 """Each function draws one result on `ax=`, or on a new figure, and returns the axes."""
 
-from labkit.plots.homing import home_field
-from labkit.plots.maps import belief, catchment, field, poses, run, topology, world
+from labkit.plots.maps import belief, catchment, field, home_field, poses, run, topology, world
 from labkit.plots.scores import census, confusion, precision_recall, reliability, sweep
 from labkit.plots.views import filters, occluded, panorama, scan, votes
 

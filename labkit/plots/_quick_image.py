@@ -17,14 +17,12 @@ class QuickImage(AxesImage):
     def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
         assert self.axes is not None
         box, room = self.get_window_extent(renderer), self.axes.bbox.padded(1)
-        left, bottom, right, top = (
-            np.round(np.multiply(box.extents, magnification)).astype(int).tolist()
-        )
+        extents = np.round(np.multiply(box.extents, magnification))
+        left, bottom, right, top = extents.astype(int).tolist()
         is_plain = left < right and bottom < top and self.get_alpha() is None
         if unsampled or not (is_plain and room.contains(*box.p0) and room.contains(*box.p1)):
             return super().make_image(renderer, magnification, unsampled)
-        upward = PIL.Image.fromarray(
-            np.asarray(self.get_array())[::-1]
-        )  # as a renderer counts rows
+        # A renderer counts rows upward.
+        upward = PIL.Image.fromarray(np.asarray(self.get_array())[::-1])
         scaled = upward.resize((right - left, top - bottom), PIL.Image.Resampling.NEAREST)
         return np.array(scaled), left / magnification, bottom / magnification, None

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from labkit.agents.run import Run
 from labkit.belief import Belief
 from labkit.experiments.fields import Catchment, HeadingField
+from labkit.experiments.home_fields import HomeField
 from labkit.geometry import Floats, Rectangle, unit_vectors
 from labkit.place.topology import Topology
 from labkit.plots.style import BLACK, BLUE, COLOURS, GREEN, ORANGE, RED, axes, frame, legend
@@ -24,6 +25,7 @@ _WIDE_FIELD_M = 8  # a field this wide would dwarf a route
 _ROUTE_MARGIN_M = np.array([1.6, 0.6])  # in x and y; a picture is wider than it is high
 _GRID_MARGIN_M = 0.2
 _CERTAIN_AREA = 200  # of the disc for a probability of 1, in square points
+_ARROW = 0.75  # a home vector's length, in spacings of the field
 _CROSS: dict[str, Any] = {"markersize": 9, "markeredgewidth": 2}
 
 
@@ -157,10 +159,10 @@ def field(result: HeadingField, ax: Axes | None = None) -> Axes:
     """
     ax = axes(ax)
     lengths = 1.6 * np.sqrt(result.confidences / max(result.confidences.max(), 1e-12))
-    vectors = lengths[:, None] * unit_vectors(result.headings_deg)
+    arrows = lengths[:, None] * unit_vectors(result.headings_deg)
     right = np.isfinite(result.headings_deg) & ~result.wrong
     for picked, colour, label in (right, BLUE, "right way"), (result.wrong, RED, "wrong way"):
-        _arrows(ax, result.points_m[picked], vectors[picked], colour, label, 1)
+        _arrows(ax, result.points_m[picked], arrows[picked], colour, label, 1)
     return as_plan(ax)
 
 
@@ -182,6 +184,35 @@ def catchment(result: Catchment, ax: Axes | None = None) -> Axes:
     ax.plot(*result.points_m[result.arrived].T, "o", color=BLUE, label="arrives from here")
     ax.plot(*result.points_m[~result.arrived].T, "x", color=RED, label="fails from here")
     return as_plan(ax)
+
+
+def home_field(result: HomeField, ax: Axes | None = None) -> Axes:
+    """Draw an arrow for each home vector: blue within the catchment area, and red outside it.
+
+    Parameters
+    ----------
+    result : HomeField
+        From `lk.experiments.home_field`.
+    ax : Axes, optional
+        Where to draw, such as over `lk.plots.world`. By default it is a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    ax = axes(ax)
+    vectors(result, ax, np.where(result.returns, BLUE, RED))
+    _name_arrows(ax, BLUE, "leads home")
+    _name_arrows(ax, RED, "does not")
+    ax.plot(*result.home_m, "*", color=GREEN, markersize=14, label="home", zorder=4)
+    return as_plan(ax)
+
+
+def vectors(result: HomeField, ax: Axes, colours: Any) -> None:
+    """The arrows alone, in one colour or one each."""
+    arrows_m = _ARROW * result.spacing_m * unit_vectors(result.headings_deg)
+    shape = {"width": 0.08 * result.spacing_m, "headwidth": 4, "pivot": "middle"}
+    _quiver(ax, result.points_m, arrows_m, "xy", color=colours, scale=1, **shape)
 
 
 def topology(graph: Topology, ax: Axes | None = None) -> Axes:
@@ -254,17 +285,18 @@ def layout(graph: Topology) -> Floats:
     return graph.poses[:, :2] if graph.metric else unit_vectors(np.linspace(240, -60, len(graph)))
 
 
-def _arrows(
-    ax: Axes, points: Floats, vectors: Floats, colour: str, label: str, size: float
-) -> None:
-    style: dict[str, Any] = {
-        "angles": "xy",
-        "units": "inches",
-        "scale_units": "inches",
-        "scale": 7,
-        "width": 0.013 * size,
-    }
-    ax.quiver(*points.T, *vectors.T, color=colour, zorder=3, **style)
+def _arrows(ax: Axes, points: Floats, arrows: Floats, colour: str, label: str, size: float) -> None:
+    """Arrows whose size on the page does not depend on the map's scale."""
+    _quiver(ax, points, arrows, "inches", color=colour, scale=7, width=0.013 * size)
+    _name_arrows(ax, colour, label)
+
+
+def _quiver(ax: Axes, points: Floats, arrows: Floats, units: Any, **style: Any) -> None:
+    ax.quiver(*points.T, *arrows.T, angles="xy", units=units, scale_units=units, zorder=3, **style)
+
+
+def _name_arrows(ax: Axes, colour: str, label: str) -> None:
+    """A legend cannot show a quiver, so an empty line stands for it."""
     ax.plot([], [], ">", color=colour, markersize=5, label=label)
 
 

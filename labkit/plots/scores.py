@@ -128,13 +128,8 @@ def reliability(sightings: Sequence[QueryResult], ax: Axes | None = None) -> Axe
     """
     ax, bins = axes(ax, 3.6, 3.4), place_scores.reliability(sightings)
     ax.plot([0, 1], [0, 1], ":", color=GREY)
-    ax.scatter(
-        bins.confidence,
-        bins.right,
-        s=_WHOLE_DISC_PT2 * bins.n / bins.n.sum(),
-        color=BLUE,
-        clip_on=False,
-    )
+    areas = _WHOLE_DISC_PT2 * bins.n / bins.n.sum()
+    ax.scatter(bins.confidence, bins.right, s=areas, color=BLUE, clip_on=False)
     ax.set(xlabel="confidence", ylabel="share right", xlim=(0, 1), ylim=(0, 1), aspect="equal")
     return ax
 
@@ -182,9 +177,8 @@ def census(table: pd.DataFrame, aspect: str = "shape", ax: Axes | None = None) -
     ax, rows = axes(ax, 7, 3), table[table["aspect"] == aspect]
     shares = rows.pivot_table("share", ["world", "seed"], "kind", fill_value=0, sort=False)
     worlds = shares.groupby("world", sort=False)
-    worlds.mean().T.plot.barh(
-        ax=ax, xerr=worlds.std().T, color=list(COLOURS), legend=False, width=0.8
-    )
+    means, spreads = worlds.mean().T, worlds.std().T
+    means.plot.barh(ax=ax, xerr=spreads, color=list(COLOURS), legend=False, width=0.8)
     frame(ax, xlabel="share of the vote", ylabel=aspect)
     legend(ax)
     return ax
