@@ -42,7 +42,8 @@ def descend(goal: Floats, here: Floats, shows: Bools, elevation_deg: Span) -> Fl
         upward = np.cos(azimuth - direction) * np.sin(elevation) * np.cos(elevation)
         changes.append(-(with_azimuth * sideways + with_elevation * upward)[:, shows].ravel())
     # This is the step that leaves the least squared difference.
-    return np.linalg.lstsq(np.column_stack(changes), (goal - here)[:, shows].ravel())[0]
+    wanted = (goal - here)[:, shows].ravel()
+    return np.asarray(np.linalg.lstsq(np.column_stack(changes), wanted)[0])
 
 
 def landmark_vector(goal: Floats, here: Floats, shows: Bools, elevation_deg: Span) -> Floats:

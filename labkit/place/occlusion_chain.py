@@ -95,4 +95,4 @@ class OcclusionChain:
         `mismatch` is (places, bands, sectors, columns), and a cell's ratio is 1 / mismatch².
         """
         chances = np.array(self.prior), self.switch, self.slip, np.float32(self.band_shows)
-        return np.log(_kernels.forward(mismatch, step, *chances))
+        return np.asarray(np.log(_kernels.forward(mismatch, step, *chances)))

@@ -95,7 +95,7 @@ def test_one_memory_holds_two_routes(arena, route, walk):
 
 def test_one_seed_gives_one_model(walk, view):
     first, again, other = (
-        lk.scan(lk.train(walk, seed=s, rounds=50), view).scores for s in (1, 1, 2)
+        lk.scan(lk.train(walk[:4], seed=s, rounds=50), view).scores for s in (1, 1, 2)
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)

@@ -34,9 +34,9 @@ def find_tilt(retina: Retina, edges: Image, expected: Image) -> Floats:
 def levelled(retina: Retina, image: Image, tilt: Floats) -> Image:
     """What a level camera would have seen. The rim is repeated where this one saw nothing."""
     if retina.elevation_deg is None:  # with no angles to go by, the columns only slide up and down
-        rows, columns = np.indices(image.shape, dtype=np.float32)
-        rows += tilt @ _wave(retina.columns)
-        return _kernels.interpolate(image, rows, columns)
+        pixels = np.indices(image.shape, dtype=np.float32)
+        pixels[0] += tilt @ _wave(retina.columns)
+        return _kernels.interpolate(image, pixels[0], pixels[1])
 
     from scipy.spatial.transform import Rotation  # slow to import
 
