@@ -1,7 +1,5 @@
 """A USB or network camera through OpenCV. It has not met physical hardware."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable
@@ -10,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from labkit.devices.device import on_failure, within
 from labkit.errors import DeviceError, check_count, check_range, import_extra
 from labkit.optics import Lens
 from labkit.panorama import Image
 
 # A read that idles for less than this found its frame in a backlog, of unknown age.
 _IDLE_S = 0.001
+_POLL_S = 0.002  # well under the time between two frames
 _REOPEN = "open the rig again: a capture then resumes where it stopped"
 
 
@@ -56,6 +56,9 @@ class CameraSettings:
 class Camera:
     """An open camera. Drivers queue old frames, so a thread reads all the time.
 
+    A frame is used only after `settle_s` and `buffered_frames` have passed, and the picture has
+    changed once more, as sensor noise makes it. Frames from a backlog do not count.
+
     Parameters
     ----------
     settings : CameraSettings
@@ -67,30 +70,25 @@ class Camera:
     def __init__(self, settings: CameraSettings, lens: Lens) -> None:
         self._cv2 = import_extra("cv2", "camera")
         self.settings, self.lens = settings, lens
-        self._arrived = threading.Condition()
         self._latest: np.ndarray = np.empty(0)
         self._count, self._reading = 0, True
         # Opened here and not on the thread: macOS asks for permission only on the main thread.
         self._thread = threading.Thread(target=self._drain, args=(self._open(),), daemon=True)
         self._thread.start()
-        try:
+        with on_failure(self.close):
             self.frame()  # the first frames are badly exposed, and this passes over them
-        except BaseException:
-            self.close()
-            raise
 
     def frame(self) -> np.ndarray:
         """Return a raw frame exposed after this call began: (height, width), 8-bit grey."""
         settings = self.settings
         time.sleep(settings.settle_s)
-        with self._arrived:
-            flushed = self._count + settings.buffered_frames
-            self._wait_until(lambda: self._count >= flushed)
-            # Sensor noise makes live frames differ. One that does not change after the queue has
-            # been flushed is frozen, and may have frozen before the move.
-            earlier = self._latest
-            self._wait_until(lambda: not np.array_equal(self._latest, earlier))
-            frame = self._latest
+        flushed = self._count + settings.buffered_frames
+        self._wait_until(lambda: self._count >= flushed)
+        # Sensor noise makes live frames differ. One that does not change after the queue has
+        # been flushed is frozen, and may have frozen before the move.
+        old = self._latest
+        self._wait_until(lambda: self._latest is not old and not np.array_equal(self._latest, old))
+        frame = self._latest
         if frame.shape[1::-1] != settings.frame_px:
             raise DeviceError(
                 f"The camera sends frames of {frame.shape[1::-1]}, not {settings.frame_px}. Set "
@@ -127,14 +125,15 @@ class Camera:
         return capture
 
     def _wait_until(self, ready: Callable[[], bool]) -> None:
-        self._arrived.wait_for(lambda: ready() or not self._reading, self.settings.timeout_s)
-        if not self._reading:
-            raise DeviceError(f"The camera is disconnected. Check its cable, and {_REOPEN}.")
-        if not ready():
-            raise DeviceError(
-                "The camera sends no new frames: it is frozen, or too fast for this computer. "
-                f"Restart it or lower its frame rate, and {_REOPEN}."
-            )
+        frozen = (
+            "The camera sends no new frames: it is frozen, or too fast for this computer. "
+            f"Restart it or lower its frame rate, and {_REOPEN}"
+        )
+        for _ in within(self.settings.timeout_s, frozen, _POLL_S):
+            if not self._thread.is_alive():
+                raise DeviceError(f"The camera is disconnected. Check its cable, and {_REOPEN}.")
+            if ready():
+                return
 
     def _drain(self, capture: Any) -> None:
         """Read until closed, and keep the last frame that came while there was no backlog."""
@@ -147,16 +146,11 @@ class Camera:
                     return
                 if _idle_s() - idle_before_s < _IDLE_S:
                     continue
-                with self._arrived:
-                    self._latest, self._count = frame, self._count + 1
-                    self._arrived.notify_all()
+                self._latest, self._count = frame, self._count + 1
                 if self._count == settings.buffered_frames and settings.manual_exposure is not None:
                     capture.set(self._cv2.CAP_PROP_AUTO_EXPOSURE, settings.manual_exposure)
         finally:
             capture.release()
-            with self._arrived:
-                self._reading = False
-                self._arrived.notify_all()
 
 
 def _idle_s() -> float:

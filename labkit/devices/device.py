@@ -4,8 +4,6 @@ A machine moves only while Stop can be heard and its position is fresh, and it i
 still before labkit lets go of it.
 """
 
-from __future__ import annotations
-
 import hashlib
 import threading
 import time
@@ -13,9 +11,8 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
 
-from labkit.devices import holders
+from labkit.devices.holders import Holder
 from labkit.errors import DeviceError, InputError
 from labkit.geometry import Bounds, Pose
 from labkit.optics import Lens
@@ -27,7 +24,7 @@ _SILENCE_TO_START_S = 1.0
 _SILENCE_TO_HALT_S = 3.0
 _WAIT_FOR_BUTTON_S = 60.0
 _UNHEARD = "the page with its Stop button does not answer. Run the panel's cell again"
-_POLL_S = 0.02
+POLL_S = 0.005  # how often a wait looks for Stop, and for what it awaits
 _DIGEST_LENGTH = 10
 
 # A Stop button sets this for every rig, even for one that a waiting cell has yet to open.
@@ -38,7 +35,7 @@ class StoppedError(DeviceError):
     """The rig was told to stop, or its Stop button could not be heard."""
 
 
-class Device(ABC):
+class Device(Holder, ABC):
     """The base of every driver. It refuses moves out of bounds, and halts on any error.
 
     A driver supplies `grab`, `position_m`, `_move`, `_halt` and `_disconnect`. Its waits loop
@@ -59,13 +56,7 @@ class Device(ABC):
         self._may_be_moving = False
         self._closed = False
         self._buttons: list[Callable[[], float]] = []
-        holders.add(self)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        super().__init__()
 
     @property
     def elevation_deg(self) -> tuple[float, float] | None:
@@ -131,7 +122,7 @@ class Device(ABC):
         stop_pressed.clear()
         self._stopped.clear()
 
-    def home(self) -> None:  # noqa: B027 - most rigs need no homing
+    def home(self) -> None:
         """Find the origin, if this kind of rig must. It may move the rig."""
 
     def close(self) -> None:
@@ -146,12 +137,15 @@ class Device(ABC):
             except DeviceError as error:
                 warnings.warn(str(error), stacklevel=2)
             finally:
-                holders.remove(self)
+                super().close()
                 self._disconnect()
 
     @contextmanager
     def supervised(self, silent_s: Callable[[], float]) -> Iterator[None]:
         """Within this block, move only while a Stop button is known to be heard.
+
+        A move waits to start until the button has been heard within the last second, and is broken
+        off after three seconds of silence.
 
         Parameters
         ----------
@@ -206,7 +200,9 @@ class Device(ABC):
             if self._closed:
                 raise DeviceError("This rig is closed. Open it again with lk.open_rig.")
             self._come_to_rest()  # the last halt may itself have been interrupted
-            self._await_button()
+            for _ in within(_WAIT_FOR_BUTTON_S, f"The rig did not move: {_UNHEARD}", POLL_S):
+                if self._silence_s() <= _SILENCE_TO_START_S or self.stopped:
+                    break
             self._raise_if_stopped()
             yield
         finally:
@@ -222,9 +218,8 @@ class Device(ABC):
             try:
                 self._come_to_rest()
             except DeviceError as error:
-                raise DeviceError(
-                    f"{error} Before that: {str(cause) or 'an interrupt.'}"
-                ) from cause
+                reason = str(cause) or "an interrupt."
+                raise DeviceError(f"{error} Before that: {reason}") from cause
             raise
         self._may_be_moving = False
 
@@ -239,12 +234,6 @@ class Device(ABC):
             ) from error
         self._may_be_moving = False
 
-    def _await_button(self) -> None:
-        for _ in within(_WAIT_FOR_BUTTON_S, f"The rig did not move, because {_UNHEARD}"):
-            if self._silence_s() <= _SILENCE_TO_START_S or self.stopped:
-                return
-            time.sleep(_POLL_S)
-
     def _silence_s(self) -> float:
         return max((silent_s() for silent_s in list(self._buttons)), default=0.0)
 
@@ -255,19 +244,33 @@ class Device(ABC):
             self.stop()
             raise DeviceError(f"The rig was stopped, because {_UNHEARD}.")
 
-    def _waiting(self, timeout_s: float, complaint: str) -> Iterator[None]:
-        """A loop that ends in an error at the time-out, or at once on `stop`."""
-        for _ in within(timeout_s, complaint):
+    def _waiting(self, timeout_s: float, complaint: str, pause_s: float = 0.0) -> Iterator[None]:
+        """A loop like `within`, which also ends in an error at once on `stop`."""
+        for _ in within(timeout_s, complaint, pause_s):
             self._raise_if_stopped()
             yield
 
 
-def within(timeout_s: float, complaint: str) -> Iterator[None]:
-    """A loop that ends in an error at the time-out."""
+def within(timeout_s: float, complaint: str, pause_s: float = 0.0) -> Iterator[None]:
+    """A loop that pauses after each round, and ends in an error at the time-out.
+
+    Every wait for a device is such a loop, which the caller leaves once its condition holds.
+    """
     deadline = time.monotonic() + timeout_s
     while time.monotonic() < deadline:
         yield
+        time.sleep(pause_s)
     raise DeviceError(f"{complaint} (waited {timeout_s:.1f} s).")
+
+
+@contextmanager
+def on_failure(close: Callable[[], object]) -> Iterator[None]:
+    """Call `close` if anything breaks off this block, so that a half-opened rig holds no port."""
+    try:
+        yield
+    except BaseException:
+        close()
+        raise
 
 
 def _digest(value: object) -> str:

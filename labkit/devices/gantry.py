@@ -1,7 +1,5 @@
 """A G-code gantry carrying a camera that never turns. It has not met physical hardware."""
 
-from __future__ import annotations
-
 import math
 import threading
 from dataclasses import dataclass
@@ -11,14 +9,12 @@ from numpy.typing import ArrayLike
 
 from labkit.devices.camera import Camera
 from labkit.devices.device import Device
-from labkit.devices.grbl import Grbl
-from labkit.devices.grbl_settings import TRAVEL
+from labkit.devices.grbl import TOLERANCE_MM, TRAVEL, Grbl
 from labkit.errors import DeviceError, check_range
 from labkit.geometry import Bounds, Floats, Pose
 from labkit.optics import Lens
 from labkit.panorama import Image, turn
 
-_TOLERANCE_MM = 1.0  # many motor steps, and far less than any step of a route
 _PATIENCE = 2.0  # a wait lasts this many times what the board's settings predict
 _DECIMALS = 3  # G-code is sent to the micrometre
 
@@ -69,6 +65,10 @@ class GantrySettings:
 
 class Gantry(Device):
     """A GRBL gantry. It will not move until it has been homed, and again after any alarm.
+
+    A stop keeps its position, unless it comes during homing. Its waits follow from its board's
+    rates and accelerations. It is asked for a report five times a second as it moves, except in
+    homing, when GRBL gives none.
 
     Parameters
     ----------
@@ -124,21 +124,18 @@ class Gantry(Device):
         return found
 
     def home(self) -> None:
-        """Run to the limit switches. GRBL knows no keep-out zones, so the way must be clear."""
+        """Run to the limit switches. GRBL knows no keep-out zones, so the way must be clear.
+
+        It refuses unless the workspace lies within the travel that the board reports. That follows
+        from `$130`, `$131`, the homing directions `$23`, and whether the build puts its origin at
+        home. With hard limits on (`$21=1`), the pull-off `$27` is kept clear of the switches.
+        """
         if problems := self.problems():
             raise DeviceError(" ".join(problems))
         board, settings = self._grbl.settings, self.settings
         wait_s = settings.homing_timeout_s or _PATIENCE * board.homing_s() + settings.timeout_s
         with self._in_control(), self._talking, self._moving():
             self._grbl.home(self._waiting(wait_s, "Homing does not end"))
-            found_mm = self._grbl.status().machine_mm
-            expected_mm = np.array([board.home_mm(0), board.home_mm(1)])
-            if np.abs(found_mm - expected_mm).max() > board.pull_off_mm + _TOLERANCE_MM:
-                self._grbl.homed = False
-                raise DeviceError(
-                    f"Homing ended at {found_mm} mm, but the board's settings imply {expected_mm}, "
-                    "so its travel is unknown. Check that it homes both x and y."
-                )
 
     def frame(self) -> np.ndarray:
         """Return a new raw frame, (height, width) in 8-bit grey, such as calibration needs."""
@@ -156,10 +153,7 @@ class Gantry(Device):
                     "The gantry does not know where it is. Clear its way, and then press Home or "
                     "call home()."
                 )
-            status = self._grbl.status()
-        if status.state != "Idle":
-            raise DeviceError(f"GRBL is in state {status.state}, not Idle. Check it, and home it.")
-        x_m, y_m = ((status.machine_mm - self.settings.origin_mm) / 1000).tolist()
+            x_m, y_m = ((self._grbl.position_mm() - self.settings.origin_mm) / 1000).tolist()
         return x_m, y_m
 
     def _machine(self) -> object:
@@ -178,13 +172,12 @@ class Gantry(Device):
         move = f"G21 G90 G94 G53 G1 X{x_mm:.3f} Y{y_mm:.3f} F{60 * self._feed_mm_s:.0f}"
         with self._talking:
             distance_mm = 1000 * math.dist(self.position_m(), pose.xy_m)
-            wait_s = _PATIENCE * self._grbl.settings.move_s(distance_mm, self._feed_mm_s)
+            move_s = self._grbl.settings.move_s(distance_mm, self._feed_mm_s)
             self._raise_if_stopped()
             self._grbl.command(move, self._waiting(timeout_s, "GRBL does not answer"))
-            self._grbl.await_arrival(
-                self._waiting(wait_s + timeout_s, "The gantry does not arrive")
-            )
-            if 1000 * math.dist(self.position_m(), pose.xy_m) > _TOLERANCE_MM:
+            waiting = self._waiting(_PATIENCE * move_s + timeout_s, "The gantry does not arrive")
+            self._grbl.await_arrival(waiting)
+            if 1000 * math.dist(self.position_m(), pose.xy_m) > TOLERANCE_MM:
                 raise DeviceError(f"The gantry stopped short of {pose}. Check it, and home it.")
         self._heading_deg = pose.heading_deg
 

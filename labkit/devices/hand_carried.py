@@ -1,7 +1,5 @@
 """A camera that a person carries. It has not met physical hardware."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable
@@ -10,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from labkit.devices.camera import Camera
-from labkit.devices.device import Device
+from labkit.devices.device import POLL_S, Device
 from labkit.errors import check_range
 from labkit.geometry import Bounds, Pose
 from labkit.optics import Lens
 from labkit.panorama import Image
-
-_POLL_S = 0.02  # how often Stop is looked for
 
 
 @dataclass(frozen=True)
@@ -113,7 +109,7 @@ class HandCarried(Device):
         )
         self.say(self._asking)
         for _ in self._waiting(self.settings.timeout_s, "Nobody pressed the button"):
-            if self._there.wait(_POLL_S):
+            if self._there.wait(POLL_S):
                 break
         self.say("Hold still…")
         self._unseen, self._asking = pose, ""
@@ -125,7 +121,7 @@ class HandCarried(Device):
         with self._moving():  # so that Stop says what has become of the picture
             self.show(panorama)
             self.say("Taken. Press Retake if the picture is spoilt.")
-            while time.monotonic() < deadline and not self._again.wait(_POLL_S):
+            while time.monotonic() < deadline and not self._again.wait(POLL_S):
                 self._raise_if_stopped()
         self.reviewing = False
         self.say("Discarded." if self._again.is_set() else "Kept.")

@@ -3,59 +3,50 @@
 import atexit
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Self
+
+# Each open holder, with the ids of the notebook cell that opened it and of that run of the cell.
+_open: dict["Holder", tuple[str | None, str | None]] = {}
 
 
-class Holder(Protocol):
-    """Anything that holds ports until it is closed."""
+class Holder:
+    """Anything that holds ports until it is closed, which is at the program's end at the latest.
 
-    def close(self) -> None: ...
+    Attributes
+    ----------
+    addresses : set of str
+        Its ports and cameras. Opening another rig on one of them closes it.
+    """
 
+    def __init__(self) -> None:
+        self.addresses: set[str] = set()
+        _open[self] = _cell_and_run()
+        atexit.register(self.close)  # the last to be opened is the first to be closed
 
-@dataclass(frozen=True)
-class _Claim:
-    addresses: frozenset[str]
-    cell: str | None
-    run: str | None
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-_claims: dict[Holder, _Claim] = {}
-
-
-def add(holder: Holder, addresses: Collection[str] = ()) -> None:
-    """Note that `holder` is open, on these addresses, and which notebook cell opened it."""
-    _claims[holder] = _Claim(frozenset(addresses), *_cell_and_run())
-
-
-def remove(holder: Holder) -> None:
-    """Note that `holder` is closed."""
-    _claims.pop(holder, None)
+    def close(self) -> None:
+        """Note that it is closed. A subclass also frees its ports."""
+        _open.pop(self, None)
+        atexit.unregister(self.close)
 
 
 def make_way(addresses: Collection[str] = ()) -> None:
     """Close whatever holds one of the addresses, or was opened by an earlier run of this cell."""
     cell, run = _cell_and_run()
-    for holder, claim in reversed(list(_claims.items())):  # a rig closes before its stand-in
-        from_earlier_run = cell is not None and claim.cell == cell and claim.run != run
-        if from_earlier_run or claim.addresses.intersection(addresses):
+    for holder, (its_cell, its_run) in reversed(list(_open.items())):  # a rig before its stand-in
+        from_earlier_run = cell is not None and its_cell == cell and its_run != run
+        if from_earlier_run or holder.addresses.intersection(addresses):
             holder.close()
-
-
-@atexit.register
-def _close_all() -> None:
-    for holder in reversed(list(_claims)):
-        holder.close()
 
 
 def _cell_and_run() -> tuple[str | None, str | None]:
     """The ids of the running notebook cell and of this run of it, or None outside a notebook."""
-    if "ipykernel" not in sys.modules:
-        return None, None
-    from ipykernel.kernelbase import Kernel
-
-    if not Kernel.initialized():
-        return None, None
-    kernel: Any = Kernel.instance()
-    request = kernel.get_parent()
+    ipython = sys.modules.get("IPython")  # a script need not wait for it to be imported
+    kernel = getattr(ipython.get_ipython(), "kernel", None) if ipython else None
+    request = kernel.get_parent() if kernel else {}
     return request.get("metadata", {}).get("cellId"), request.get("msg_id")

@@ -1,24 +1,21 @@
-"""From a profile to a connected rig, and finding what is wrong with one."""
-
-from __future__ import annotations
+"""From a profile to a connected rig within its bounds, and finding what is wrong with one."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from labkit.devices import holders
 from labkit.devices.camera import Camera, CameraSettings
-from labkit.devices.device import Device
+from labkit.devices.device import Device, on_failure
 from labkit.devices.gantry import Gantry, GantrySettings
 from labkit.devices.hand_carried import HandCarried, HandSettings
-from labkit.devices.ros_robot import RosRobot
-from labkit.devices.ros_settings import RosSettings
-from labkit.devices.workspace import Workspace
+from labkit.devices.holders import make_way
+from labkit.devices.ros_robot import RosRobot, RosSettings
 from labkit.errors import InputError, check_choice
-from labkit.geometry import Pose
+from labkit.geometry import Bounds, Pose, Rectangle
 from labkit.io.files import as_path
 from labkit.io.profile import build, load_lens, read_profile
 from labkit.panorama import is_blank
@@ -26,6 +23,62 @@ from labkit.panorama import is_blank
 _DRIVERS = ("gantry", "ros", "hand")
 _TRIAL_M = 0.05  # long enough to check with a ruler
 _SPOTS_A_SIDE = 41  # of the grid on which a start for the trial move is sought
+# A zone may overhang the workspace by the workspace's longer side, and always by this much.
+# One typed in centimetres or millimetres reaches much farther.
+_OVERHANG_M = 1.0
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A profile's [workspace].
+
+    Parameters
+    ----------
+    x_m, y_m : (float, float)
+        The least and greatest x and y, in metres.
+    keep_out : sequence of (x_min, y_min, x_max, y_max)
+        Zones that the rig must not enter, in metres. One that misses the workspace, covers it or
+        reaches far beyond it is refused as mistyped.
+    """
+
+    x_m: tuple[float, float]
+    y_m: tuple[float, float]
+    keep_out: tuple[tuple[float, float, float, float], ...] = ()
+
+    def __post_init__(self) -> None:
+        if not np.isfinite([self.x_m, self.y_m]).all():
+            raise InputError("x_m and y_m must be finite numbers of metres.")
+        bounds = self.bounds()
+        for numbers, zone in zip(self.keep_out, bounds.keep_out, strict=True):
+            if fault := _fault(zone, bounds.workspace):
+                raise InputError(
+                    f"The keep-out zone {list(numbers)} {fault}. Write it as "
+                    "[x_min, y_min, x_max, y_max], in metres."
+                )
+
+    def bounds(self) -> Bounds:
+        """Return the workspace and its zones as rectangles."""
+        area = Rectangle(self.x_m[0], self.y_m[0], self.x_m[1], self.y_m[1])
+        return Bounds(area, tuple(Rectangle(*zone) for zone in self.keep_out))
+
+
+def overlap(first: Rectangle, second: Rectangle) -> bool:
+    """Whether two rectangles share any point."""
+    in_x = first.x_min_m <= second.x_max_m and second.x_min_m <= first.x_max_m
+    return in_x and first.y_min_m <= second.y_max_m and second.y_min_m <= first.y_max_m
+
+
+def _fault(zone: Rectangle, area: Rectangle) -> str | None:
+    """Why a zone cannot be what its writer meant."""
+    corners_m = np.array(area.corners())
+    reach = Rectangle.around(corners_m, max(_OVERHANG_M, *np.ptp(corners_m, axis=0)))
+    if not overlap(zone, area):
+        return "lies outside the workspace, so it would guard nothing"
+    if all(zone.contains(*corner) for corner in corners_m):
+        return "covers the whole workspace"
+    if not all(reach.contains(*corner) for corner in zone.corners()):
+        return "reaches far beyond the workspace"
+    return None
 
 
 def open_rig(profile: str | Path) -> Gantry | RosRobot | HandCarried:
@@ -59,31 +112,30 @@ def open_rig(profile: str | Path) -> Gantry | RosRobot | HandCarried:
     """
     path = as_path(profile)
     tables = read_profile(path)
-    for name in tables:
-        check_choice(f"{path}: each table", name, (*_DRIVERS, "workspace", "camera", "lens"))
-    if sum(driver in tables for driver in _DRIVERS) != 1:
+    drivers = [name for name in _DRIVERS if name in tables]
+    if len(drivers) != 1:
         raise InputError(f"{path} needs exactly one of the tables [gantry], [ros] and [hand].")
+    parts = ("workspace", "lens") if "ros" in tables else ("workspace", "lens", "camera")
+    for name in tables:
+        check_choice(f"{path}: each table", name, (*drivers, *parts))
     bounds, lens = build(Workspace, tables, "workspace", path).bounds(), load_lens(path)
 
     rig: Gantry | RosRobot | HandCarried
     if "ros" in tables:
         ros = build(RosSettings, tables, "ros", path)
-        addresses = [f"{ros.host}:{ros.port}{ros.velocity_topic}"]
-        holders.make_way(addresses)
+        addresses = {f"{ros.host}:{ros.port}{ros.velocity_topic}"}
+        make_way(addresses)
         rig = RosRobot(ros, bounds, lens)
     else:
         hand = build(HandSettings, tables, "hand", path)
         gantry = build(GantrySettings, tables, "gantry", path) if "gantry" in tables else None
         camera_settings = build(CameraSettings, tables, "camera", path)
-        addresses = [str(camera_settings.source)] + ([gantry.port] if gantry else [])
-        holders.make_way(addresses)
+        addresses = {str(camera_settings.source)} | ({gantry.port} if gantry else set())
+        make_way(addresses)
         camera = Camera(camera_settings, lens)
-        try:
+        with on_failure(camera.close):
             rig = Gantry(gantry, bounds, camera) if gantry else HandCarried(hand, bounds, camera)
-        except BaseException:
-            camera.close()
-            raise
-    holders.add(rig, addresses)
+    rig.addresses = addresses
     return rig
 
 

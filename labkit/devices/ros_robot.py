@@ -1,20 +1,19 @@
 """A ROS 2 wheeled robot with a panoramic camera. It has not met physical hardware."""
 
-from __future__ import annotations
-
+import base64
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from labkit.devices.device import Device, within
-from labkit.devices.ros_camera import RosCamera
-from labkit.devices.ros_odometry import STALE, STALE_S, Odometry, Reading
-from labkit.devices.ros_settings import RosSettings
-from labkit.devices.rosbridge import Bridge, Message
-from labkit.errors import DeviceError
+from labkit.devices import rosbridge
+from labkit.devices.device import POLL_S, Device, on_failure, within
+from labkit.devices.rosbridge import STALE, STALE_S, Bridge, Message, Odometry, Reading
+from labkit.errors import DeviceError, check_count, check_range
 from labkit.geometry import Bounds, Pose, Rectangle, wrap_deg
+from labkit.io.ros_images import decode_image
 from labkit.optics import Lens
 from labkit.panorama import Image, turn
 
@@ -27,10 +26,85 @@ _GAIN_TIMES_AGE = 0.35
 _TIME_CONSTANTS = 5  # after so many, under 1% of an error is left
 _PATIENCE = 2.0  # a wait lasts this many times what the settings predict
 _LEAST_REST_S = 0.05
+# Images are asked for at twice the time that the last took to come, so they fill at most half of
+# the link. Until one has come, a second is allowed.
+_INTERVAL_PER_DELIVERY = 2.0
+_FIRST_INTERVAL_S, _LEAST_INTERVAL_S = 1.0, 0.02
+_CLOCKS_AGREE_S = 1.0  # an image stamped further than this in the future is on another clock
+_DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True)
+class RosSettings:
+    """A profile's [ros]. Poses are in the odometry's frame.
+
+    Parameters
+    ----------
+    host : str
+        Where rosbridge runs.
+    stamped : bool
+        Whether the base takes TwistStamped, as from Jazzy on, or plain Twist.
+    port : int
+        rosbridge's port.
+    velocity_topic, odometry_topic, image_topic : str
+        The topics to drive, to locate and to see with.
+    compressed : bool
+        Whether the images are CompressedImage, or raw Image.
+    speed_m_s, turn_deg_s : float
+        The top speeds.
+    gain : float
+        The share of the remaining distance or angle to cover each second.
+    rate_hz : float
+        How many commands to send a second.
+    tolerance_m : float
+        How near the target counts as there.
+    settle_s : float
+        Seconds for which the robot must stand still after a move, and again before a picture.
+    timeout_s : float
+        Seconds to wait for an answer from the robot.
+    name : str, optional
+        Tells this rig from others in place of its address, so that a capture can resume after
+        that has changed.
+    """
+
+    host: str
+    stamped: bool
+    port: int = 9090
+    velocity_topic: str = "/cmd_vel"
+    odometry_topic: str = "/odom"
+    image_topic: str = "/image_raw/compressed"
+    compressed: bool = True
+    speed_m_s: float = 0.1
+    turn_deg_s: float = 30.0
+    gain: float = 2.0
+    rate_hz: float = 20.0
+    tolerance_m: float = 0.01
+    settle_s: float = 0.3
+    timeout_s: float = 3.0
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        check_count("port", self.port, 1, 65535)
+        check_range("speed_m_s", self.speed_m_s, 0.001, 1)
+        check_range("turn_deg_s", self.turn_deg_s, 1, 720)
+        check_range("rate_hz", self.rate_hz, 10, 500)
+        check_range("gain", self.gain, 0.1, self.rate_hz / 2)
+        check_range("tolerance_m", self.tolerance_m, 0.001, 0.1)
+        check_range("settle_s", self.settle_s, 0, 60)
+        check_range("timeout_s", self.timeout_s, 0.1, 600)
 
 
 class RosRobot(Device):
     """Turns toward the target, drives to it, and turns to the heading, all on odometry.
+
+    It is driven only on odometry stamped within the last 0.5 s. On anything older it is told to
+    stand, and the move fails after `timeout_s`. Its clock may differ from this computer's, but must
+    run at real speed, so a slowed simulator is refused.
+
+    An image must be stamped by the same clock, after the move, and differ from the one at the last
+    place. So a node that puts new stamps on a frozen picture is caught only at the second place.
+    Images share a link with the odometry, so they are throttled, and flow only while one is wanted.
+    Each must be under 10 MB.
 
     Parameters
     ----------
@@ -47,24 +121,36 @@ class RosRobot(Device):
     def __init__(self, settings: RosSettings, bounds: Bounds, lens: Lens) -> None:
         self.settings = settings
         self._heading_deg: float | None = None
-        self._bridge = Bridge(settings.host, settings.port, settings.timeout_s)
-        try:
-            twist_type = "TwistStamped" if settings.stamped else "Twist"
-            self._bridge.advertise(settings.velocity_topic, f"geometry_msgs/msg/{twist_type}")
-            self._odometry = Odometry(self._bridge, settings.odometry_topic, settings.timeout_s)
-            self._camera = RosCamera(settings, self._bridge, self._odometry)
-        except BaseException:
-            self._bridge.close()
-            raise
+        self._image_kind = f"sensor_msgs/msg/{'Compressed' if settings.compressed else ''}Image"
+        self._image_interval_s = _FIRST_INTERVAL_S
+        self._last_seen: tuple[str, Reading] | None = None  # an image's data, and where it was
+        self._bridge = bridge = Bridge(settings.host, settings.port, settings.timeout_s)
+        with on_failure(bridge.close):
+            twist_kind = f"geometry_msgs/msg/{'TwistStamped' if settings.stamped else 'Twist'}"
+            self._wheels = bridge.topic(settings.velocity_topic, twist_kind, queue_size=1)
+            self._wheels.advertise()
+            self._odometry = Odometry(bridge, settings.odometry_topic, settings.timeout_s)
+            # This has rosbridge listen but pass on next to nothing, so that a fetch is quick.
+            images = bridge.topic(settings.image_topic, self._image_kind, throttle_rate=_DAY_MS)
+            images.subscribe(lambda _: None)
         super().__init__(bounds, lens)
 
     def odometry(self) -> Pose:
         """Return the robot's pose, from odometry stamped within the last half second."""
-        return self._odometry.fresh().pose
+        return self._odometry.fresh(self.settings.timeout_s).pose
 
     def frame(self) -> np.ndarray:
         """Return a raw grey frame, (height, width), that was stamped after this call began."""
-        return self._camera.frame()
+        settings, topic = self.settings, self.settings.image_topic
+        place, last = self._odometry.fresh(settings.timeout_s), self._last_seen
+        image = self._image_after(self._odometry.now_s() + settings.settle_s)
+        if last and last[0] == image["data"] and not last[1].is_near(place):
+            raise DeviceError(
+                f"The camera on {topic} is frozen: the robot has moved, but its image has not "
+                "changed. Restart the camera's node."
+            )
+        self._last_seen = image["data"], place
+        return decode_image(base64.b64decode(image["data"]), image, topic)
 
     def grab(self) -> Image:
         """Return a new panorama, with the last degrees of the last turn made in software."""
@@ -90,6 +176,28 @@ class RosRobot(Device):
         settings = self.settings
         name = settings.name or (settings.host, settings.port)
         return name, settings.odometry_topic, settings.image_topic
+
+    def _image_after(self, not_before_s: float) -> Message:
+        settings, topic = self.settings, self.settings.image_topic
+        time.sleep(settings.settle_s)
+        waiting = within(
+            settings.timeout_s + 2 * self._image_interval_s,  # the first image may be too early
+            f"No new image comes on {topic}. Check the camera's node, that it stamps images by "
+            "the odometry's clock, and that they are under 10 MB",
+            POLL_S,
+        )
+        while True:
+            image = self._bridge.fetch(topic, self._image_kind, self._image_interval_s, waiting)
+            age_s = self._odometry.now_s() - rosbridge.stamp_s(image)
+            if age_s < -_CLOCKS_AGREE_S:
+                raise DeviceError(
+                    f"The images on {topic} are stamped {-age_s:.0f} s ahead of the odometry, so "
+                    "their age is unknown. Give both the same clock."
+                )
+            interval_s = max(_INTERVAL_PER_DELIVERY * age_s, _LEAST_INTERVAL_S)
+            self._image_interval_s = min(interval_s, settings.timeout_s)
+            if rosbridge.stamp_s(image) > not_before_s:
+                return image
 
     def _move(self, pose: Pose) -> None:
         settings, start = self.settings, self.odometry()
@@ -172,22 +280,18 @@ class RosRobot(Device):
             elif reading.stamp_s - resting.stamp_s >= rest_s:
                 return
 
-    def _send(self, forward_m_s: float, left_deg_s: float, stamp_s: float | None = None) -> None:
+    def _send(self, forward_m_s: float, left_deg_s: float, dated_s: float | None = None) -> None:
         """Send one command, and wait until the next is due.
 
-        Dated with `stamp_s`, a command that is held up in the network expires. A stop must not, so
-        it has no stamp, and rosbridge dates it on arrival.
+        Stamped with `dated_s`, a command that is held up in the network expires. A stop must not,
+        so it has no stamp, and rosbridge dates it on arrival.
         """
-        message: Message = {
-            "linear": {"x": forward_m_s, "y": 0.0, "z": 0.0},
-            "angular": {"x": 0.0, "y": 0.0, "z": math.radians(left_deg_s)},
-        }
+        message = rosbridge.as_twist(forward_m_s, math.radians(left_deg_s))
         if self.settings.stamped:
-            header = {}
-            if stamp_s is not None:
-                header["stamp"] = {"sec": int(stamp_s), "nanosec": int(stamp_s % 1 * 1e9)}
+            header = {} if dated_s is None else {"stamp": rosbridge.as_stamp(dated_s)}
             message = {"header": header, "twist": message}
-        self._bridge.publish(self.settings.velocity_topic, message)
+        self._bridge.raise_if_lost()
+        self._wheels.publish(message)  # nothing tells whether it arrives
         time.sleep(1 / self.settings.rate_hz)
 
     def _halt(self) -> None:

@@ -1,12 +1,10 @@
 """Buttons for a real rig. A slider never moves hardware: only a button does."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from html import escape
-from typing import Any
+from typing import Any, Self
 
 import ipywidgets as w
 import numpy as np
@@ -52,18 +50,16 @@ class RigPanel:
         self.error: Exception | None = None
         self._idle = threading.Event()
         self._idle.set()
-        self._stop_line = StopLine(rig)
-        self._starts = [
-            self._stop_line.job_button(name, partial(self._press, name)) for name in jobs
-        ]
+        self._line = StopLine(rig)
+        self._starts = [self._line.job_button(name, partial(self._press, name)) for name in jobs]
         self.status, self._instruction = w.HTML("Ready."), w.HTML()
         self._picture = w.Image(format="png", layout={"display": "none", "max_width": "720px"})
         prompts = self._prompts(rig) if isinstance(rig, HandCarried) else []
-        buttons = row([*self._starts, *prompts, self._stop_line.button])
+        buttons = row([*self._starts, *prompts, self._line.button])
         self.widget = w.VBox([buttons, self._instruction, self.status, self._picture])
         close_with_cell(self)
 
-    def start(self, name: str) -> RigPanel:
+    def start(self, name: str) -> Self:
         """Start a job. Unlike its button, this does not lift a Stop: call the rig's `resume` first.
 
         Parameters
@@ -99,7 +95,7 @@ class RigPanel:
         if not self._idle.is_set():
             self.rig.stop()
             self._await_idle()
-        self._stop_line.close()
+        self._line.close()
         close_all(self.widget)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
@@ -118,8 +114,8 @@ class RigPanel:
 
         rig.say, rig.show = say, show
         return [
-            self._stop_line.urgent_button("I am there", rig.confirm, button_style="success"),
-            self._stop_line.urgent_button("Retake", rig.retake),
+            self._line.urgent_button("I am there", rig.confirm, button_style="success"),
+            self._line.urgent_button("Retake", rig.retake),
         ]
 
     def _press(self, name: str) -> None:
@@ -135,7 +131,7 @@ class RigPanel:
             self.error, self.status.value = None, escape(f"{name}…")
             self._enable_starts(False)
             self._raise_if_stopped()
-            with self._stop_line.watching(), reporting_to(self._report):
+            with self._line.watching(), reporting_to(self._report):
                 result = self._jobs[name]()
             self.results[name] = result
             self.status.value = escape(f"{name}: {'done' if result is None else result}")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import labkit as lk
-from labkit.devices.grbl_settings import BoardSettings
+from labkit.devices.grbl import BoardSettings
 from labkit.devices.opening import check_rig
 from labkit.panorama import resize, turn_between
 
@@ -122,7 +122,7 @@ def test_a_silent_controller_is_halted_and_not_taken_to_stand_still(machine, rig
     machine.board.silent = True
     with pytest.raises(OSError, match=r"may still be moving.*does not answer"):
         moving.result()
-    until(lambda: not machine.board.carriage.is_moving)
+    until(lambda: machine.board.state != "Run" and machine.board.speed_mm_s == 0)
     assert head_m(machine)[0] < 0.5
     with pytest.warns(UserWarning, match="may still be moving"):
         rig.close()
@@ -182,7 +182,7 @@ def test_a_check_reports_the_braking_distance(machine):
 def test_slow_acceleration_lengthens_the_waits_for_a_move_and_a_stop(machine, meanwhile, until):
     board = machine.board
     board.settings |= {120: 10, 121: 10}
-    board.carriage.position_mm = np.array([-5.0, -5.0])
+    board.head_mm = np.array([-5.0, -5.0])
     machine.tables["gantry"] |= {"origin_mm": [-3001, -2001], "timeout_s": 2, "speed_m_s": 0.05}
     machine.tables["workspace"] = {"x_m": [0, 3], "y_m": [0, 2]}
     with lk.open_rig(machine.profile) as rig:
@@ -190,7 +190,7 @@ def test_slow_acceleration_lengthens_the_waits_for_a_move_and_a_stop(machine, me
         board.speedup = 1
         rig.move_to(lk.Pose(2.98, 2))  # 2.8 s, though 0.4 s at full speed
         move = meanwhile(rig.move_to, lk.Pose(0, 2))
-        until(lambda: board.carriage.speed_mm_s > 25)  # 2.5 s from rest
+        until(lambda: board.speed_mm_s > 25)  # 2.5 s from rest
         rig.stop()
         with pytest.raises(OSError, match="was stopped"):
             move.result()
@@ -200,7 +200,8 @@ def test_slow_acceleration_lengthens_the_waits_for_a_move_and_a_stop(machine, me
 def test_the_wait_for_homing_covers_the_farthest_corner():
     stock = {24: 25, 25: 500, 27: 1, 110: 500, 111: 500, 120: 10, 121: 10, 130: 1200, 131: 800}
     one_axis_after_the_other_s = (1200 + 800) / 500 * 60
-    assert BoardSettings(stock, zero_at_home=False).homing_s() > one_axis_after_the_other_s
+    board = BoardSettings([f"${number}={value}" for number, value in stock.items()])
+    assert board.homing_s() > one_axis_after_the_other_s
 
 
 @pytest.mark.parametrize(
@@ -229,6 +230,14 @@ def test_travel_is_what_the_board_reports(machine, zero_at_home, settings, right
         for corner_m in (0, 0), (0.8, 0.6):
             rig.move_to(lk.Pose(*corner_m))
             assert machine.board.head_mm == pytest.approx(np.multiply(1000, corner_m) + right_mm)
+
+
+def test_homing_that_ends_in_an_unexpected_place_does_not_count(machine):
+    with lk.open_rig(machine.profile) as rig:
+        machine.board.settings[23] = 3  # it now homes to the far corner from the one it reported
+        with pytest.raises(OSError, match="its travel is unknown"):
+            rig.home()
+        assert not rig.homed
 
 
 def test_opening_a_rig_again_closes_the_old_one(machine, rig):

@@ -3,7 +3,7 @@ import pytest
 import labkit as lk
 from labkit.devices.camera import CameraSettings
 from labkit.devices.gantry import GantrySettings
-from labkit.devices.workspace import Workspace
+from labkit.devices.opening import Workspace
 from labkit.io.profile import build, load_lens, read_profile, save_lens
 from labkit.optics import MirrorRing
 from labkit_course import course
@@ -15,7 +15,7 @@ HARDWARE = course.shipped("hardware")
     ("name", "missing"), [("gantry", "port"), ("ros", "host"), ("hand-carried", "source")]
 )
 def test_shipped_profiles_name_no_device_until_the_user_does(name, missing):
-    with pytest.raises(ValueError, match=f"{missing} is missing, and has no default"):
+    with pytest.raises(ValueError, match=rf"{name}\.toml, \[\w+\]: .*missing.*{missing}"):
         lk.open_rig(HARDWARE / f"{name}.toml")
 
 
@@ -38,21 +38,41 @@ def test_the_shipped_gantry_profile_is_whole_once_its_addresses_are_filled_in(tm
     ("line", "cause"),
     [
         ("keepout = [[0, 0, 1, 1]]", "not 'keepout'"),
-        ("keep_out = [0, 0, 1, 1]", "wrong kind"),
+        ("keep_out = [0, 0, 1, 1]", r"got `int`.*keep_out"),
         ("keep_out = [[1, 1, 0, 0]]", "minimum"),
         ("keep_out = [[0, 0, nan, 1]]", "minimum"),
         ("keep_out = [[1000, 800, 1400, 1200]]", "outside the workspace"),
         ("keep_out = [[0, 0, 400, 300]]", "covers the whole"),
         ("keep_out = [[0, 1, 40, 30]]", "far beyond"),
         ("keep_out = [[1, 1, 2, inf]]", "far beyond"),
-        ("keep_out = [[1, 1, 2, 2]]\nKeep_Out = []", "twice"),
+        ("keep_out = [[1, 1, 2, 2]]\nKeep_Out = []", "not 'Keep_Out'"),
         ("keep_out = ", "not valid TOML"),
     ],
 )
 def test_a_mistyped_zone_is_never_ignored(tmp_path, line, cause):
-    (path := tmp_path / "rig.toml").write_text(f"[workspace]\nx_m = [0, 3]\ny_m = [0, 2]\n{line}")
+    text = f"[hand]\n[workspace]\nx_m = [0, 3]\ny_m = [0, 2]\n{line}"
+    (path := tmp_path / "rig.toml").write_text(text)
     with pytest.raises(ValueError, match=cause):
-        build(Workspace, read_profile(path), "workspace", path)
+        lk.open_rig(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[ros]\nhost = "127.0.0.1"\nstamped = 1', r"\[ros\]: Expected `bool`.*stamped"),
+        ('[ros]\nhost = "127.0.0.1"\nstamped = true\nspeed_m_s = nan', r"\[ros\]: speed_m_s must"),
+        ("[hand]\nreview_s = true", r"\[hand\]: Expected `float`.*review_s"),
+        ("[ros]\n[camera]", "not 'camera'"),  # a robot has its own, so this would be ignored
+        ("[hand]\n[Workspace]", "not 'Workspace'"),
+        ("[hand]\n[ros]", "exactly one"),
+        ("speed_m_s = 0.1\n[hand]", "needs a heading"),
+    ],
+)
+def test_a_fault_in_a_profile_is_named_with_its_file(tmp_path, text, cause):
+    rest = '[workspace]\nx_m = [0, 3]\ny_m = [0, 2]\n[lens]\nkind = "strip"'
+    (path := tmp_path / "rig.toml").write_text(f"{text}\n{rest}")
+    with pytest.raises(ValueError, match=rf"rig\.toml.*{cause}"):
+        lk.open_rig(path)
 
 
 def test_a_zone_may_overhang_the_workspace():

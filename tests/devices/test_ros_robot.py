@@ -22,13 +22,6 @@ def creeping(robot, meanwhile, until):
         yield rig, move
 
 
-def test_capture_training_and_following_arrive_through_the_driver(robot, route):
-    with lk.open_rig(robot.profile) as rig:
-        recording = lk.capture_route(rig, route, spacing_m=0.1)
-        assert lk.follow(rig, lk.train(recording), route, step_m=0.1).arrived
-    assert np.hypot(*(robot.base.pose.xy_m - route[-1])) <= 0.22
-
-
 @pytest.mark.parametrize("images", [{}, {"compressed": False, "image_topic": "/image_raw"}])
 def test_a_left_turn_is_seen_as_one_even_when_images_lag(robot, arena, images):
     robot.tables["ros"] |= images
@@ -121,7 +114,7 @@ def test_nothing_moves_on_odometry_that_comes_steadily_but_late(robot, from_the_
     link = robot.base.link
     link.delay_from_robot_s = 1.0 if from_the_start else 0.0
     with lk.open_rig(robot.profile) as rig:
-        rig._odometry._timeout_s = 1
+        rig.settings = replace(rig.settings, timeout_s=1)
         link.delay_from_robot_s = 1.0
         time.sleep(1.1)
         with pytest.raises(OSError, match="stamped over"):

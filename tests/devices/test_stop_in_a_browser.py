@@ -181,7 +181,7 @@ def test_a_moving_gantry_halts_however_the_user_asks_or_leaves(lab, until):
     select_cell(lab, 0)
     lab.command("notebook:run-cell")
     assert "closed" in lab.ask("old_rig.move_to(lk.Pose(1, 1))")
-    assert lab.ask("old_board._thread.is_alive(), rig.homed") == "(False, True)"
+    assert lab.ask("old_board.fileno(), rig.homed") == "(-1, True)"
 
     # A page that hangs.
     creep()

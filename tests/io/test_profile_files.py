@@ -25,28 +25,29 @@ def path(tmp_path):
     return tmp_path / "rig.toml"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "[workspace]\nkeep_out = [[1, 1, 2, 2]]\nKeep_Out = []",
-        "[workspace]\na = 1\n[Workspace]\nb = 2",
-    ],
-)
-def test_a_key_or_table_given_twice_in_any_case_is_refused(path, text):
-    path.write_text(text)
-    with pytest.raises(ValueError, match="stands twice"):
-        read_profile(path)
-
-
 def test_each_lens_comes_back_as_it_was_saved_over_the_last(path):
     for lens in RING, ThetaS(), DualFisheye(), lk.optics.Equirectangular(pitch_deg=3), Strip():
         save_lens(lens, path)
         assert load_lens(path) == lens
 
 
+@pytest.mark.parametrize("text", ['lens = {kind = "strip"}', 'lens.kind = "strip"', "[lens]"])
+def test_a_lens_is_saved_however_its_table_is_written(path, text):
+    path.write_text(text)
+    save_lens(RING, path)
+    assert load_lens(path) == RING
+
+
+def test_a_damaged_profile_is_not_written_over(path):
+    path.write_text("[camera")
+    with pytest.raises(ValueError, match="not valid TOML"):
+        save_lens(RING, path)
+    assert path.read_text() == "[camera"
+
+
 def test_saving_a_lens_keeps_every_comment(path):
     path.write_text(
-        '# Bench 2\n[Lens]  # new mirror\n# by eye\nkind = "strip"\nForward_deg = 5  # the door\n\n'
+        '# Bench 2\n[lens]  # new mirror\n# by eye\nkind = "strip"\nforward_deg = 5  # the door\n\n'
         "# The webcam\n[camera]\nsource = 0\n"
     )
     save_lens(RING, path)
