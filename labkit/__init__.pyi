@@ -25,7 +25,7 @@ from .errors import optional as optional
 from .geometry import Pose as Pose
 from .homing.vector import HomeVector as HomeVector
 from .homing.vector import home_vector as home_vector
-from .io.bob_export import export_bob as export_bob
+from .io.bob import export_bob as export_bob
 from .io.columns import load_track as load_track
 from .io.draft import save_recording as save_recording
 from .io.loading import load_recording as load_recording

@@ -8,27 +8,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
-from PIL.PngImagePlugin import PngInfo
 
 from labkit.errors import FileError
 from labkit.io import columns
-from labkit.io.draft import OUR_IMAGES, copy_aside, install, staging, unused_names
-from labkit.io.files import read_text, replacing
-from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names, is_edited
-from labkit.io.images import read_frame
+from labkit.io.draft import OUR_IMAGES, copy_aside, install, unused_names
+from labkit.io.files import replacing, staging
+from labkit.io.folder import FILE_HEADERS, TABLE, UNFINISHED, file_names, is_edited, read_marker
+from labkit.io.images import read_still, write_png
 from labkit.io.tables import read_table
 from labkit.panorama import Image, as_panorama
 from labkit.recording import Recording
 
-_WHITE = np.iinfo(np.uint16).max
 _SAME_POSE = 1e-9  # in metres and in degrees: rounding, and nothing more
 
 
 class CaptureFolder:
     """A claimed folder, checked against the capture's `plan` and the identity of its `rig`.
 
-    Nothing in it changes until the first new view is written.
+    Nothing in it changes until the first new view is written. Only then does a finished recording
+    of the same poses move to the subfolder `earlier-1`, or `earlier-2` and so on.
     """
 
     def __init__(self, folder: Path, plan: Recording, rig: dict[str, Any]) -> None:
@@ -56,19 +54,19 @@ class CaptureFolder:
         path = self._folder / self._names[view]
         if not path.exists():
             return None
-        panorama = as_panorama(read_frame(path))
-        with PIL.Image.open(path) as image:
-            return panorama, float(image.info.get("time_s", "nan"))
+        frame = read_still(path)
+        return as_panorama(frame.pixels), frame.time_s
 
     def write(self, view: int, panorama: Image, time_s: float) -> None:
         """Keep a view. Its time goes inside the PNG, so that neither is ever saved alone."""
         if not self._begun:
-            self._begin()
-        notes = PngInfo()
-        notes.add_text("time_s", repr(float(time_s)))
-        levels = (panorama.clip(0, 1) * _WHITE).round().astype(np.uint16)
+            if self._finished_before:
+                copy_aside(self._folder)
+            with staging(self._folder) as stage:
+                install(stage, UNFINISHED, self._names, self._plan, self._rig)
+            self._begun = True
         with replacing(self._folder / self._names[view]) as file:
-            PIL.Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=notes)
+            write_png(file, panorama, bits=16, time_s=time_s)
 
     def finish(self, recording: Recording) -> None:
         """Mark the capture as whole. What the user has added to its table meanwhile is kept."""
@@ -77,13 +75,6 @@ class CaptureFolder:
         with staging(self._folder) as stage:
             install(stage, TABLE, self._names, recording, self._rig)
 
-    def _begin(self) -> None:
-        if self._finished_before:
-            copy_aside(self._folder)
-        with staging(self._folder) as stage:
-            install(stage, UNFINISHED, self._names, self._plan, self._rig)
-        self._begun = True
-
     def _check_poses(self, table: str) -> None:
         theirs = columns.poses(read_table(self._folder / table, FILE_HEADERS))
         ours = self._plan.poses
@@ -91,7 +82,7 @@ class CaptureFolder:
             raise FileError(f"{self._folder} holds a capture of other poses. Choose a new folder.")
 
     def _check_rig(self) -> None:
-        theirs = json.loads(read_text(self._folder / MARKER)).get("rig")
+        theirs = read_marker(self._folder).get("rig")
         if not isinstance(theirs, dict):
             raise FileError(
                 f"{self._folder} holds an unfinished capture that does not say which rig took it, "

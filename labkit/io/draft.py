@@ -1,24 +1,21 @@
 """Writing labkit's own recording, so that nothing is deleted before its replacement is whole.
 
 A folder's table says which images make up its recording. New images take names that the old ones
-do not have, so the single step of renaming a new table into place switches from one to the other.
+do not have, such as `view1_00000.png`, so the single step of renaming a new table into place
+switches from one to the other. Until then the new files wait in a hidden subfolder: a full disk or
+an interruption leaves the old recording as it was, and the next save clears what a killed one left.
 """
-
-from __future__ import annotations
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
 from labkit.errors import FileError, InputError
 from labkit.io import folder as saved
-from labkit.io.files import as_path, creating, sole_writer
+from labkit.io.files import as_path, creating, sole_writer, staging
 from labkit.io.folder import FILE_HEADERS, MARKER, TABLE, UNFINISHED, file_names
 from labkit.io.images import write_png
 from labkit.io.loading import load_recording
@@ -27,7 +24,6 @@ from labkit.progress import track
 from labkit.recording import Recording
 
 OUR_IMAGES = re.compile(r"view\d*_\d{5,}\.png")
-_STAGE = ".labkit-draft"
 
 
 def save_recording(recording: Recording, path: str | Path) -> None:
@@ -41,6 +37,7 @@ def save_recording(recording: Recording, path: str | Path) -> None:
         A new or empty folder, or one that holds a recording saved by labkit. That recording is
         replaced, but only once the new one is wholly on disk. If you have edited its table, it is
         kept whole in the subfolder `earlier-1`; or left alone, if it is this very recording.
+        Only the images that labkit wrote and the old table lists are deleted.
 
     Raises
     ------
@@ -66,7 +63,8 @@ def save_recording(recording: Recording, path: str | Path) -> None:
         with staging(folder) as stage:
             names = unused_names(folder, len(recording))
             for name, panorama in zip(track(names, "Saving"), recording.panoramas, strict=True):
-                write_png(stage / name, panorama, np.uint16)
+                with creating(stage / name) as file:
+                    write_png(file, panorama, bits=16)
             install(stage, TABLE, names, recording)
 
 
@@ -99,18 +97,6 @@ def claiming(folder: Path) -> Iterator[None]:
         raise FileError(f"{folder} holds files that labkit did not save. Choose a new folder.")
     with sole_writer(folder):
         yield
-
-
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """A hidden folder within `folder`, in which files wait until they are all written."""
-    stage = folder / _STAGE
-    shutil.rmtree(stage, ignore_errors=True)  # a process that was killed may have left one
-    stage.mkdir()
-    try:
-        yield stage
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
 
 
 def unused_names(folder: Path, views: int) -> list[str]:

@@ -1,10 +1,12 @@
-"""Writing files so that no interruption, and no second writer, can spoil them."""
+"""Finding and reading the files that users name, and writing so that no interruption spoils one."""
 
 import glob
 import io
 import os
 import secrets
+import shutil
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,7 +14,8 @@ from typing import BinaryIO
 
 from labkit.errors import FileError, InputError
 
-_LOCK = ".labkit.lock"
+MAX_TEXT_MB = 100
+_LFS_POINTER = b"version https://git-lfs"  # how the stand-in for a large file in Git begins
 
 
 def as_path(path: str | Path) -> Path:
@@ -23,13 +26,49 @@ def as_path(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-@contextmanager
-def creating(path: Path) -> Iterator[BinaryIO]:
-    """Write a new file, and wait until it is on the disk."""
-    with path.open("xb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def inside(folder: Path, name: str) -> Path:
+    """The file that a table or metadata calls `name`, which must lie within `folder`."""
+    # A Mac may store "é" as two characters, where a keyboard types it as one.
+    for spelling in name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name):
+        path = folder / spelling.replace("\\", "/")
+        has_drive_letter = ":" in name[:2]
+        if has_drive_letter or not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"The file name {name!r} leads out of {folder}. Move the file inside.")
+        if path.is_file():
+            return path
+    raise FileError(f"{folder / name} is listed but missing. Restore it, or remove its row.")
+
+
+def check_file(path: Path) -> None:
+    """Refuse a file that is missing, or that Git LFS has left as a pointer."""
+    if not path.is_file():
+        raise FileError(f"{path} does not exist, or is not a file. Check the path.")
+    if first_bytes(path, len(_LFS_POINTER)) == _LFS_POINTER:
+        raise FileError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of a file, which tells what kind it is."""
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ending as `\\n`."""
+    from bs4.dammit import UnicodeDammit
+
+    check_file(path)
+    if path.stat().st_size > MAX_TEXT_MB * 1e6:
+        raise InputError(f"{path} is over the limit of {MAX_TEXT_MB} MB for a text file. Split it.")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not a text file. Save it again as text, in UTF-8.")
+    return io.StringIO(text, newline=None).read()
+
+
+def warn(path: Path, message: str) -> None:
+    """Tell the user what was passed over in a file, or is doubtful about it."""
+    warnings.warn(f"{path}: {message}", stacklevel=2)
 
 
 @contextmanager
@@ -57,62 +96,34 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def creating(path: Path) -> Iterator[BinaryIO]:
+    """Write a new file, and wait until it is on the disk."""
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other writers out of `folder`. The system lifts the lock if this process dies."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK)
     try:
-        lock.acquire(blocking=False)
+        with FileLock(folder / ".labkit.lock", timeout=0):
+            yield
     except Timeout:
-        raise FileError(
-            f"Another save or capture is writing to {folder}. Wait for it, or choose a new folder."
-        ) from None
+        raise FileError(f"Another save or capture is writing to {folder}. Wait for it.") from None
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden folder within `folder`, in which files wait until they are all written."""
+    stage = folder / ".labkit-draft"
+    shutil.rmtree(stage, ignore_errors=True)  # a process that was killed may have left one
+    stage.mkdir()
     try:
-        yield
+        yield stage
     finally:
-        lock.release()
-
-
-# Reading the files that users name: their text, and the other files that they point to.
-
-MAX_TEXT_MB = 100
-_LFS_POINTER = b"version https://git-lfs"  # how the stand-in for a large file in Git begins
-
-
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with every line ending as `\\n`."""
-    from bs4.dammit import UnicodeDammit
-
-    check_file(path)
-    if path.stat().st_size > MAX_TEXT_MB * 1e6:
-        raise InputError(f"{path} is over the limit of {MAX_TEXT_MB} MB for a text file. Split it.")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it again as text, in UTF-8.")
-    return io.StringIO(text, newline=None).read()
-
-
-def check_file(path: Path) -> None:
-    """Refuse a file that is missing, or that Git LFS has left as a pointer."""
-    if not path.is_file():
-        raise FileError(f"{path} does not exist, or is not a file. Check the path.")
-    with path.open("rb") as file:
-        start = file.read(len(_LFS_POINTER))
-    if start == _LFS_POINTER:
-        raise FileError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
-
-
-def inside(folder: Path, name: str) -> Path:
-    """The file that a table or metadata calls `name`, which must lie within `folder`."""
-    # A Mac may store "é" as two characters, where a keyboard types it as one.
-    spellings = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
-    for spelling in spellings:
-        path = folder / spelling.replace("\\", "/")
-        has_drive_letter = ":" in name[:2]
-        if has_drive_letter or not path.resolve().is_relative_to(folder.resolve()):
-            raise InputError(f"The file name {name!r} leads out of {folder}. Move the file inside.")
-        if path.is_file():
-            return path
-    raise FileError(f"{folder / name} is listed but missing. Restore it, or remove its row.")
+        shutil.rmtree(stage, ignore_errors=True)

@@ -1,31 +1,31 @@
 """Image files, still or animated, as grey frames."""
 
-import io
 import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from labkit.errors import FileError, InputError
-from labkit.io.files import as_path, check_file, creating
-from labkit.panorama import Shape
+from labkit.io.files import check_file, first_bytes
+from labkit.panorama import as_panorama
 
+# Insta360's .insp is an unstitched JPEG.
 SUFFIXES = {
     ".apng", ".bmp", ".gif", ".insp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png",
     ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp",
 }  # fmt: skip
-MAX_PIXELS = 250_000_000
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit, 89 million, is below a 360° camera's
+MAX_PIXELS = 178_956_970  # Pillow's own limit
 LUMA = (0.299, 0.587, 0.114)  # the shares of red, green and blue in a grey (ITU-R BT.601)
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFF_WHOLE_BITS = (1, 2, 4, 8, 16)  # the depths whose white Pillow knows
-_FLOAT_SLACK = 1e-4
 # A property of a photo sphere or a spherical video, written as an XML attribute or element.
 _SPHERE_TAG = re.compile(r"""[\s<]G(?:Pano|Spherical):(\w+)\s*(?:=\s*["']|>)\s*([^<"'\s]*)""")
 
@@ -39,44 +39,44 @@ class Frame:
     time_s: float = math.nan
     sphere_tags: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def shape(self) -> Shape:
-        return self.pixels.shape[0], self.pixels.shape[1]
-
-
-def read_frame(path: str | Path) -> np.ndarray:
-    """A still image as a grey array, the right way up."""
-    return read_still(as_path(path)).pixels
-
 
 def read_still(path: Path) -> Frame:
     """The one frame of a still image."""
-    if count_frames(path) > 1:
+    frame, *more = islice(read_frames(path), 2)
+    if more:
         raise InputError(f"{path} holds several frames. Read it alone, by its own path.")
-    (frame,) = read_frames(path)
     return frame
 
 
 def count_frames(path: Path) -> int:
     """How many frames an image file holds."""
-    with _naming_faults(str(path)):
-        return len(_frame_numbers(path)[0])
+    with naming_faults(path):
+        return _pictures(path)[0]
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
     """Each frame of an image file. An animation's are timed by how long each is shown."""
-    with _naming_faults(str(path)):
-        numbers, is_float = _frame_numbers(path)
-        pictures = (_float_tiff_pictures if is_float else _pictures)(path, numbers)
+    with naming_faults(path):
+        count, pictures = _pictures(path)
         elapsed_ms = 0.0
         for number, image in enumerate(pictures):
-            if len(numbers) == 1:
-                pixels, tags = _grey(image, str(path)), sphere_tags(image.info.get("xmp", b""))
-                yield Frame(str(path), pixels, _exif_time_s(image), tags)
+            pixels = grey(image, path)
+            if count == 1:
+                tags = sphere_tags(image.info.get("xmp", b""))
+                yield Frame(str(path), pixels, _taken_s(image), tags)
             else:
-                name = f"{path}, frame {number}"
-                yield Frame(name, _grey(image, name), elapsed_ms / 1000)
+                yield Frame(f"{path}, frame {number}", pixels, elapsed_ms / 1000)
                 elapsed_ms += image.info.get("duration") or math.nan
+
+
+def grey(image: Image.Image, name: str | Path) -> np.ndarray:
+    """A picture's greys, the right way up."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode == "F":
+        return as_panorama(np.asarray(image), f"{name}, whose greys are floats,")
+    if image.mode.startswith("I"):  # Pillow's modes for 16 bits
+        return np.asarray(image).astype(np.uint16)
+    return np.asarray(image.convert("L"))
 
 
 def sphere_tags(metadata: bytes | str) -> dict[str, str]:
@@ -85,21 +85,18 @@ def sphere_tags(metadata: bytes | str) -> dict[str, str]:
     return dict(_SPHERE_TAG.findall(text))
 
 
-def decode(data: bytes, name: str) -> np.ndarray:
-    """The bytes of a still image, such as a JPEG, as a grey array."""
-    with _naming_faults(name):
-        return _grey(Image.open(io.BytesIO(data)), name)
-
-
-def write_png(path: Path, panorama: np.ndarray, dtype: type[np.uint8 | np.uint16]) -> None:
-    """Write greys in [0, 1] as a new PNG of 8 or 16 bits."""
-    with creating(path) as file:
-        levels = (panorama.clip(0, 1) * np.iinfo(dtype).max).round().astype(dtype)
-        Image.fromarray(levels).save(file, "png", compress_level=3)
+def write_png(file: BinaryIO, panorama: np.ndarray, bits: int, time_s: float | None = None) -> None:
+    """Write greys in [0, 1] as a PNG of 8 or 16 bits, with a note of when it was taken."""
+    notes = PngImagePlugin.PngInfo()
+    if time_s is not None:
+        notes.add_text("time_s", repr(float(time_s)))
+    levels = (panorama.clip(0, 1) * (2**bits - 1)).round().astype(f"uint{bits}")
+    Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=notes)
 
 
 @contextmanager
-def _naming_faults(name: str) -> Iterator[None]:
+def naming_faults(name: str | Path) -> Iterator[None]:
+    """Turn the many errors of the image libraries into ours, which name the picture."""
     try:
         yield
     except (InputError, FileError):
@@ -107,73 +104,54 @@ def _naming_faults(name: str) -> Iterator[None]:
     except Image.DecompressionBombError:
         raise InputError(f"{name} is over the limit of {MAX_PIXELS:,} pixels. Shrink it.") from None
     except (OSError, SyntaxError, ValueError, EOFError, IndexError) as error:
-        raise FileError(
-            f"{name} is truncated, damaged or of a kind that cannot be read ({error}). Replace it."
-        ) from error
+        raise FileError(f"{name} is truncated, damaged or of an unknown kind: {error}") from error
 
 
-def _frame_numbers(path: Path) -> tuple[list[int], bool]:
-    """Which of a file's pictures are frames, and whether it is a TIFF of floats."""
+def _pictures(path: Path) -> tuple[int, Iterator[Image.Image]]:
+    """How many of a file's pictures are frames, and those pictures, which are read when needed."""
     check_file(path)
-    with path.open("rb") as file:
-        if file.read(4) in _TIFF_STARTS:
-            return _tiff_frame_numbers(path)
+    if first_bytes(path, 4) in _TIFF_STARTS:
+        return _tiff_pictures(path)
     with Image.open(path) as image:
         # A camera's JPEG may carry a preview as a second picture. Still formats have no n_frames.
-        return list(range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))), False
+        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    return count, _read_by_pillow(path, list(range(count)))
 
 
-def _pictures(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
+def _tiff_pictures(path: Path) -> tuple[int, Iterator[Image.Image]]:
+    """Thumbnails and masks are no frames. A TIFF whose white is unknown is refused."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        pages = [each.aspage() for each in tiff.pages]
+    widest = max(pages, key=lambda page: page.imagewidth)
+    if any(page.imagewidth * page.imagelength > MAX_PIXELS for page in pages):
+        raise Image.DecompressionBombError
+    kind = np.dtype(widest.dtype).kind
+    if kind == "i" or (kind != "f" and widest.bitspersample not in _TIFF_WHOLE_BITS):
+        raise InputError(
+            f"{path} holds signed or {widest.bitspersample}-bit whole numbers, so its white is "
+            "unknown. Save it with 8 or 16 unsigned bits, or as floats in [0, 1]."
+        )
+    # Not every program marks its thumbnails as such, but they are at most half as wide.
+    large = [2 * page.imagewidth > widest.imagewidth and not page.is_mask for page in pages]
+    read = _read_floats if kind == "f" else _read_by_pillow
+    return sum(large), read(path, np.flatnonzero(large).tolist())
+
+
+def _read_by_pillow(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
     with Image.open(path) as image:
         for number in numbers:
             image.seek(number)
             yield image
 
 
-def _grey(image: Image.Image, name: str) -> np.ndarray:
-    if image.width * image.height > MAX_PIXELS:
-        raise Image.DecompressionBombError
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Pillow's modes for 16 bits
-        return np.asarray(image).astype(np.uint16)
-    if image.mode != "F":
-        return np.asarray(image.convert("L"))
-    pixels = np.asarray(image)
-    if not (pixels.min() >= -_FLOAT_SLACK and pixels.max() <= 1 + _FLOAT_SLACK):
-        raise InputError(
-            f"{name} holds floating-point greys from {pixels.min():g} to {pixels.max():g}, so its "
-            "white is unknown. Scale them to [0, 1], or save 8 or 16 bits."
-        )
-    return pixels
-
-
-def _tiff_frame_numbers(path: Path) -> tuple[list[int], bool]:
-    """Thumbnails and masks are no frames. A TIFF whose white is unknown is refused."""
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
-        pages = [each.aspage() for each in tiff.pages]
-        widest = max(pages, key=lambda page: page.imagewidth)
-        kind, bits = np.dtype(widest.dtype).kind, widest.bitspersample
-    if kind != "f" and (kind == "i" or bits not in _TIFF_WHOLE_BITS):
-        raise InputError(
-            f"{path} holds {'signed ' if kind == 'i' else ''}{bits}-bit whole numbers, so its "
-            "white is unknown. Save it with 8 or 16 unsigned bits, or as floats in [0, 1]."
-        )
-    # Not every program marks its thumbnails as such, but they are at most half as wide.
-    large = [2 * page.imagewidth > widest.imagewidth and not page.is_mask for page in pages]
-    return np.flatnonzero(large).tolist(), kind == "f"
-
-
-def _float_tiff_pictures(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
+def _read_floats(path: Path, numbers: list[int]) -> Iterator[Image.Image]:
     """Pillow cannot read most TIFFs of floats."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        for number in numbers:
-            page = tiff.pages[number].aspage()
-            if page.imagewidth * page.imagelength > MAX_PIXELS:
-                raise Image.DecompressionBombError
+        for page in (tiff.pages[number].aspage() for number in numbers):
             pixels = page.asarray()
             if "S" in page.axes:  # several samples to a pixel: colour, and perhaps opacity
                 samples = np.moveaxis(pixels, page.axes.index("S"), -1)
@@ -181,23 +159,19 @@ def _float_tiff_pictures(path: Path, numbers: list[int]) -> Iterator[Image.Image
             if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
                 pixels = 1 - pixels
             image = Image.fromarray(pixels.astype(np.float32))
-            orientation = ExifTags.Base.Orientation
-            image.getexif()[orientation] = int(page.tags.valueof(orientation.value, 1))
+            image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
             yield image
 
 
-def _exif_time_s(image: Image.Image) -> float:
-    """When a photograph was taken, by the camera's clock; NaN if it does not say."""
-    tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
-
-    def tag(name: ExifTags.Base, default: str) -> str:
-        return str(tags.get(name, "")).strip("\0 :") or default
-
-    taken = tag(ExifTags.Base.DateTimeOriginal, "")
-    fraction = tag(ExifTags.Base.SubsecTimeOriginal, "0")
-    zone = tag(ExifTags.Base.OffsetTimeOriginal, "+00:00")
+def _taken_s(image: Image.Image) -> float:
+    """When a picture was taken, by `write_png`'s note or the camera's clock; or else NaN."""
+    exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
+    names = "DateTimeOriginal", "SubsecTimeOriginal", "OffsetTimeOriginal"
+    date, fraction, zone = (str(exif.get(ExifTags.Base[name], "")).strip("\0 :") for name in names)
+    moment = f"{date}.{fraction[:6] or 0}{zone or '+00:00'}"
     try:
-        moment = datetime.strptime(f"{taken}.{fraction[:6]}{zone}", "%Y:%m:%d %H:%M:%S.%f%z")
+        if "time_s" in image.info:
+            return float(image.info["time_s"])
+        return datetime.strptime(moment, "%Y:%m:%d %H:%M:%S.%f%z").timestamp()
     except ValueError:
         return math.nan
-    return moment.timestamp()

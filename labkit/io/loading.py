@@ -1,18 +1,16 @@
 """One call that reads any recording."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import DecompressionBombWarning
 
 from labkit.errors import FileError, InputError, check_count, check_range
 from labkit.geometry import Floats, travel_headings_deg, wrap_deg
 from labkit.io import bag, bob, images, video
-from labkit.io.files import as_path
-from labkit.io.folder import open_folder, open_image
-from labkit.io.listing import list_folder, warn_of_unread
+from labkit.io.files import as_path, warn
+from labkit.io.folder import TABLE, open_folder
 from labkit.io.profile import load_lens
 from labkit.io.source import Source, read_views
 from labkit.optics import Lens
@@ -70,12 +68,25 @@ def load_recording(
     Returns
     -------
     Recording
-        What the source does not say is left unknown: NaN in poses, and otherwise None.
+        What the source does not say is left unknown: NaN in poses, and otherwise None. Times come
+        from a table's time column; or else from the frames themselves, if that tells most of them
+        apart: a photograph's EXIF, when an animation or a video shows each, or a bag's header
+        stamps. The elevation span is the lens's, a photo sphere's or the saved one. For a BoB
+        database of the ant world, it is +60° to −15°.
 
     Raises
     ------
     InputError, FileError
         For anything that cannot be read with certainty. The message names the file and the cause.
+
+    Notes
+    -----
+    To stay under 600 MB, a long source is read at fewer columns, with a warning, unless `columns`
+    is given. Saved recordings, and folders of strips up to 720 columns, are never narrowed unasked.
+
+    Headings that are clockwise or in radians are refused, where a bend in the positions or a turn
+    in the images shows it. A straight route, or a few sparse views, cannot. A table as labkit saved
+    it is not checked.
 
     Examples
     --------
@@ -93,17 +104,20 @@ def load_recording(
     if lens is not None and not isinstance(lens, Lens):
         lens = load_lens(lens if isinstance(lens, Path) else str(lens))
 
-    source = open_source(path, heading, image_topic, odometry_topic)
-    panoramas, own_s, elevation_deg = read_views(source, lens, columns, elevation_deg)
-    poses = np.full((len(panoramas), 3), np.nan)
-    if source.poses_at is not None:
-        poses = source.poses_at(own_s)
+    # Pillow warns of an image of 90 million pixels, which a 360° camera's may well have.
+    with warnings.catch_warnings(action="ignore", category=DecompressionBombWarning):
+        source = open_source(path, heading, image_topic, odometry_topic)
+        panoramas, own_s, elevation_deg = read_views(source, lens, columns, elevation_deg)
+    poses = source.poses[: len(panoramas)]
     if not source.poses_are_labkits:
         _check_headings(source.path, panoramas, poses)
     poses[:, 2] += heading_offset_deg
     if face_route or (face_route is None and source.fixed_camera_route):
         _face_route(source.path, panoramas, poses)
-    times_s = _certain_times_s(source, own_s)
+    times_s = source.times_s
+    if times_s is None or np.isnan(times_s).all():
+        # A clock that stands still, or is too coarse to tell the frames apart, gives no times.
+        times_s = own_s if len(np.unique(own_s[np.isfinite(own_s)])) > len(own_s) / 2 else None
     return Recording(panoramas, poses, source.modules, elevation_deg, times_s)
 
 
@@ -117,6 +131,8 @@ def open_source(
     path = as_path(path)
     if not path.exists():
         raise FileError(f"{path} does not exist. Check the path.")
+    if (image_topic or odometry_topic) and not bag.is_bag(path):
+        raise InputError(f"image_topic and odometry_topic are for bags, and {path} is not one.")
     if (path / bob.ENTRIES).exists():
         return bob.open_database(path, heading)
     if heading is not None:
@@ -126,31 +142,16 @@ def open_source(
     if path.is_dir():
         return open_folder(path)
     if path.suffix.lower() in images.SUFFIXES:
-        return open_image(path)
+        return Source(path, images.read_frames(path), images.count_frames(path))
     if path.suffix.lower() in video.SUFFIXES:
-        tables = list_folder(path.parent).tables
-        its_own = [table for table in tables if table.stem.lower() in (path.stem.lower(), "poses")]
-        warn_of_unread(its_own, f"{path.name} is read without poses.")
+        for table in path.with_suffix(".csv"), path.with_name(TABLE):
+            if table.exists():
+                warn(path.parent, f"not read: {table.name}. A video is read without poses.")
         return video.open_video(path)
     raise InputError(
         f"{path} is not a folder, or an image, video or bag of a kind that labkit reads. Convert "
         "an image to JPEG or PNG, and a video to MP4. For a table of poses, give its folder."
     )
-
-
-def _certain_times_s(source: Source, own_s: Floats) -> Floats | None:
-    """The times of the source's table, or else the frames' own if those can be trusted."""
-    if source.times_s is not None and np.isfinite(source.times_s).any():
-        return source.times_s
-    known_s = own_s[np.isfinite(own_s)]
-    if source.in_order_of_name and np.any(np.diff(known_s) < 0):
-        warnings.warn(
-            f"{source.path}: the images are read in order of name, but were taken in another "
-            "order. Rename them, or list them in poses.csv.",
-            stacklevel=3,
-        )
-    # A clock that stands still, or is too coarse to tell the frames apart, gives no times.
-    return own_s if len(np.unique(known_s)) > len(own_s) / 2 else None
 
 
 def _check_headings(path: Path, panoramas: Image, poses: Floats) -> None:

@@ -1,6 +1,8 @@
-"""Worlds from Wavefront OBJ files."""
+"""Worlds from Wavefront OBJ files.
 
-from __future__ import annotations
+trimesh (5.2) is not used for these, because it misreads them with no error: it counts a negative
+vertex number from the end of the file, and it skips a vertex whose line is indented or has a tab.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -52,24 +54,24 @@ def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **wo
     vertices: list[list[float]] = []
     faces: dict[str, list[tuple[list[int], float]]] = defaultdict(list)
     materials: dict[str, float] = {}
-    name, grey = "mesh", _PLAIN_GREY
-    for line, word, rest in _statements(path):
+    name, material, grey = "mesh", "", _PLAIN_GREY
+    for file, line, word, rest in _statements(path):
         try:
             if word == "v":
                 x, y, z = map(float, rest.split()[:3])
                 vertices.append([x, y, z] if up == "z" else [x, -z, y])
             elif word == "f":
                 faces[name] += [(triangle, grey) for triangle in _fan(rest, len(vertices))]
+            elif word in ("o", "g"):
+                name = rest or name
+            elif word == "newmtl":
+                material = rest
+            elif word == "kd":
+                materials[material] = np.array(rest.split(), dtype=float).mean().clip(0, 1)
+            elif word == "usemtl":
+                grey = materials.get(rest, _PLAIN_GREY)
         except ValueError:
-            raise InputError(
-                f"{path}, line {line}: {word} {rest} is not a vertex or a face."
-            ) from None
-        if word in ("o", "g") and rest:
-            name = rest
-        elif word == "mtllib":
-            materials |= _materials(inside(path.parent, rest))
-        elif word == "usemtl":
-            grey = materials.get(rest, _PLAIN_GREY)
+            raise InputError(f"{file}, line {line}: cannot read {word} {rest}.") from None
     points = np.array(vertices) * scale
     if not faces or not np.isfinite(points).all():
         raise InputError(f"{path} has no faces, or a vertex that is not finite.")
@@ -81,11 +83,14 @@ def load_world(path: str | Path, up: str | None = None, scale: float = 1.0, **wo
     return World(**{"name": path.stem, "objects": objects, "workspace": workspace, **world})
 
 
-def _statements(path: Path) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, its first word and the rest, without comments."""
+def _statements(path: Path) -> Iterator[tuple[Path, int, str, str]]:
+    """Each line's file, number, first word and rest. A material file is read where it is named."""
     for line, text in enumerate(read_text(path).replace("\\\n", " ").splitlines(), start=1):
         if parts := text.partition("#")[0].split(maxsplit=1):
-            yield line, parts[0].lower(), "".join(parts[1:]).strip()
+            word, rest = parts[0].lower(), "".join(parts[1:]).strip()
+            if word == "mtllib" and path.suffix.lower() != ".mtl":
+                yield from _statements(inside(path.parent, rest))
+            yield path, line, word, rest
 
 
 def _fan(face: str, count: int) -> list[list[int]]:
@@ -96,16 +101,3 @@ def _fan(face: str, count: int) -> list[list[int]]:
     # OBJ counts vertices from 1, or back from the latest with negative numbers.
     corners = [number - 1 if number > 0 else count + number for number in numbers]
     return [[corners[0], *edge] for edge in pairwise(corners[1:])]
-
-
-def _materials(path: Path) -> dict[str, float]:
-    greys, name = {}, ""
-    for line, word, rest in _statements(path):
-        if word == "newmtl":
-            name = rest
-        elif word == "kd":
-            try:
-                greys[name] = float(np.array(rest.split(), dtype=float).mean().clip(0, 1))
-            except ValueError:
-                raise InputError(f"{path}, line {line}: Kd needs red, green and blue.") from None
-    return greys

@@ -1,56 +1,54 @@
-"""ROS image messages, as grey frames."""
+"""ROS image messages, from a bag or a live camera, as grey frames."""
 
+import io
+import re
 from typing import Any
 
 import numpy as np
+import PIL.Image
 
 from labkit.errors import FileError, InputError
-from labkit.io.images import LUMA, decode
+from labkit.io.images import LUMA, grey, naming_faults
 from labkit.panorama import as_panorama
 
-# For each encoding, the bits in a channel and the share of each channel in a pixel's grey.
-_ENCODINGS: dict[str, tuple[int, tuple[float, ...]]] = {
-    "8uc1": (8, (1.0,)),
-    "8uc3": (8, LUMA[::-1]),
-    "yuv422": (8, (0.0, 1.0)),
-    "uyvy": (8, (0.0, 1.0)),
-    "yuv422_yuy2": (8, (1.0, 0.0)),
-    "yuyv": (8, (1.0, 0.0)),
+# The share of each channel in a pixel's grey. An encoding is one of these and its bits, as in rgb8.
+_SHARES: dict[str, tuple[float, ...]] = {
+    "mono": (1.0,),
+    "bayer": (1.0,),
+    "rgb": LUMA,
+    "bgr": LUMA[::-1],
+    "rgba": (*LUMA, 0.0),
+    "bgra": (*LUMA[::-1], 0.0),
+    "uyvy": (0.0, 1.0),
+    "yuyv": (1.0, 0.0),
 }
-for _bits in 8, 16:
-    _ENCODINGS[f"mono{_bits}"] = _bits, (1.0,)
-    _ENCODINGS[f"rgb{_bits}"] = _bits, LUMA
-    _ENCODINGS[f"bgr{_bits}"] = _bits, LUMA[::-1]
-    _ENCODINGS[f"rgba{_bits}"] = _bits, (*LUMA, 0.0)
-    _ENCODINGS[f"bgra{_bits}"] = _bits, (*LUMA[::-1], 0.0)
-    for _mosaic in "rggb", "bggr", "gbrg", "grbg":
-        _ENCODINGS[f"bayer_{_mosaic}{_bits}"] = _bits, (1.0,)
-
-
-def decode_raw(
-    data: bytes, encoding: str, height: int, width: int, step: int, big_endian: bool, name: str
-) -> np.ndarray:
-    """A sensor_msgs/Image: `height` rows of `step` bytes, of which the last may be padding."""
-    encoding = encoding.lower()
-    if encoding not in _ENCODINGS:
-        raise InputError(f"{name} has the encoding {encoding!r}. Use one of {list(_ENCODINGS)}.")
-    bits, shares = _ENCODINGS[encoding]
-    row_bytes = width * len(shares) * bits // 8
-    if len(data) != height * step or not 0 < row_bytes <= step:
-        raise FileError(f"{name} is truncated: {len(data)} bytes for {height} rows of {step}.")
-    rows = np.frombuffer(data, np.uint8).reshape(height, step)[:, :row_bytes]
-    channels = rows.view(f"{'>' if big_endian else '<'}u{bits // 8}").reshape(height, width, -1)
-    grey = np.asarray(channels @ (np.array(shares, np.float32) / (2**bits - 1)))
-    return _without_mosaic(grey) if encoding.startswith("bayer") else grey
+_OTHER_NAMES = {"8uc1": "mono8", "8uc3": "bgr8", "yuv422": "uyvy", "yuv422_yuy2": "yuyv"}
+_ENCODING = re.compile(rf"({'|'.join(_SHARES)})(?:_[rgb]{{4}})?(8|16)?")
 
 
 def decode_image(data: bytes, fields: dict[str, Any], name: str) -> np.ndarray:
     """The `data` of a sensor_msgs/Image or CompressedImage, given the message's other `fields`."""
     if "encoding" in fields:
-        layout = fields["height"], fields["width"], fields["step"], fields["is_bigendian"]
-        return decode_raw(data, fields["encoding"], *layout, name)
-    grey = decode(data, name)  # its format is like "bayer_rggb8; jpeg compressed"
-    return _without_mosaic(as_panorama(grey)) if fields["format"].startswith("bayer") else grey
+        kind, pixels = fields["encoding"], _decode_raw(data, fields, name)
+    else:  # its format is like "bayer_rggb8; jpeg compressed"
+        with naming_faults(name):
+            kind, pixels = fields["format"], grey(PIL.Image.open(io.BytesIO(data)), name)
+    return _without_mosaic(as_panorama(pixels)) if kind.lower().startswith("bayer") else pixels
+
+
+def _decode_raw(data: bytes, fields: dict[str, Any], name: str) -> np.ndarray:
+    """The data is `height` rows of `step` bytes, of which the last may be padding."""
+    encoding, height, step = fields["encoding"].lower(), fields["height"], fields["step"]
+    known = _ENCODING.fullmatch(_OTHER_NAMES.get(encoding, encoding))
+    if not known:
+        raise InputError(f"{name} has the encoding {encoding!r}. Use one of {list(_SHARES)}.")
+    shares, bits = np.array(_SHARES[known[1]], np.float32), int(known[2] or 8)
+    row_bytes = fields["width"] * len(shares) * bits // 8
+    if len(data) != height * step or not 0 < row_bytes <= step:
+        raise FileError(f"{name} is truncated: {len(data)} bytes for {height} rows of {step}.")
+    rows = np.frombuffer(data, np.uint8).reshape(height, step)[:, :row_bytes]
+    levels = rows.view(f"{'>' if fields['is_bigendian'] else '<'}u{bits // 8}")
+    return np.asarray(levels.reshape(height, -1, len(shares)) @ (shares / (2**bits - 1)))
 
 
 def _without_mosaic(raw: np.ndarray) -> np.ndarray:

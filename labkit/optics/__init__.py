@@ -16,9 +16,8 @@ A mirror camera sees the arena as a ring. Its lens is found from one frame, and 
 (90, 360)
 """
 
-from labkit.optics.calibration import find_ring, settle_handedness
 from labkit.optics.lenses import Lens, Strip
-from labkit.optics.ring import MirrorRing
+from labkit.optics.ring import MirrorRing, find_ring, settle_handedness
 from labkit.optics.spheres import DualFisheye, Equirectangular, ThetaS
 
 # Each kind of lens, by its name in a profile.

@@ -1,7 +1,5 @@
 """Cameras that see the whole sphere, of which a band round the horizon is kept."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 
@@ -54,7 +52,7 @@ class Equirectangular(Sphere):
         tags say; with no tags, it must be a whole sphere, twice as wide as it is high.
     pitch_deg, roll_deg : float, optional
         How the camera leant: nose up, and then right side down. The panorama is levelled. By
-        default they are what the tags say, or else 0.
+        default they are what the tags say, or else 0. A compass heading in the tags is not used.
     forward_deg, mirrored
         As for `Lens`.
     """
@@ -120,6 +118,9 @@ class DualFisheye(Sphere):
     the left. If instead they lie along the top of a taller frame, they are read as a `ThetaS`.
     Lengths are shares of the frame's width, so that one layout serves every resolution.
 
+    Circles that do not agree where they meet are refused. Those that are turned by equal and
+    opposite angles do agree, and give a rolled view, so look at a strip before you train.
+
     Parameters
     ----------
     field_deg : float
@@ -178,10 +179,10 @@ class DualFisheye(Sphere):
         from scipy.ndimage import map_coordinates
 
         image = as_panorama(frame, "frame")
-        lens, shape = self._laid_out_for(image), (image.shape[0], image.shape[1])
+        lens = self._laid_out_for(image)
         roll_deg = np.arange(0.0, 360.0, RIM_STEP_DEG)
-        front = lens._in_circle(0, shape, _RIM_DEG[:, None], roll_deg)
-        rear = lens._in_circle(1, shape, 180 - _RIM_DEG[:, None], -roll_deg)
+        front = lens._in_circle(0, image.shape, _RIM_DEG[:, None], roll_deg)
+        rear = lens._in_circle(1, image.shape, 180 - _RIM_DEG[:, None], -roll_deg)
         rims = [map_coordinates(image, rim, order=1, mode="nearest") for rim in (front, rear)]
         if not rims_agree(rims[0], rims[1], lens._outside(image)):
             raise InputError(
@@ -192,7 +193,7 @@ class DualFisheye(Sphere):
     def _outside(self, image: Image) -> Image:
         """The greys that lie outside both circles."""
         y, x = np.ogrid[: image.shape[0], : image.shape[1]]
-        circles = (self._circle_px(circle, (image.shape[0], image.shape[1])) for circle in (0, 1))
+        circles = (self._circle_px(circle, image.shape) for circle in (0, 1))
         front, rear = (np.hypot(x - left, y - top) > radius for left, top, radius in circles)
         return np.asarray(image[front & rear])
 
@@ -213,7 +214,7 @@ class DualFisheye(Sphere):
         angle = np.radians(roll_deg + self.turns_deg[circle])
         return y - reach_px * np.cos(angle), x - reach_px * np.sin(angle)
 
-    def _laid_out_for(self, image: Image) -> DualFisheye:
+    def _laid_out_for(self, image: Image) -> "DualFisheye":
         """This lens; or, if it gives no layout and the frame is a Theta S's, with that layout."""
         height, width = image.shape
         spare_rows = height - width // 2

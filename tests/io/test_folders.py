@@ -153,3 +153,9 @@ def test_a_track_is_read_in_metres(tmp_path):
     path.write_text("x,y\n0,0\n1,\n")
     with pytest.raises(ValueError, match="line 3"):
         lk.load_track(path)
+
+
+@pytest.mark.parametrize("option", ["heading", "image_topic", "odometry_topic"])
+def test_an_option_for_another_kind_of_source_is_refused(folder, option):
+    with pytest.raises(ValueError, match=option):
+        lk.load_recording(folder, **{option: "compass"})

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from scipy.ndimage import map_coordinates
 
 import labkit as lk
-from labkit.io.images import read_frame
+from labkit.io.images import read_still
 from labkit.io.profile import load_lens, save_lens
 from labkit.optics import DualFisheye, MirrorRing, Strip, ThetaS
 from labkit.optics.seams import ends_meet
@@ -49,15 +49,19 @@ def test_numbers_in_names_are_ordered_by_value(tmp_path, stems):
 def test_an_image_of_an_unreadable_kind_is_named(tmp_path, name):
     write_greys(tmp_path, ["a.png", "c.png"])
     (tmp_path / name).write_bytes(b"?")
-    with pytest.raises(ValueError, match=name):
+    with pytest.warns(UserWarning, match=f"not read: {name}"):
+        assert len(lk.load_recording(tmp_path)) == 2
+    for image in tmp_path.glob("*.png"):
+        image.unlink()
+    with pytest.raises(OSError, match=f"no images that labkit reads, but {name}"):
         lk.load_recording(tmp_path)
 
 
 def test_only_what_might_hold_views_or_poses_gets_a_warning(tmp_path):
     write_greys(tmp_path, ["a.png"])
-    for name in "a.dng", "README.txt", "Thumbs.db", "groundtruth.txt":
+    for name in "a.dng", "README.txt", "Thumbs.db", "a.csv", "groundtruth.txt":
         (tmp_path / name).write_bytes(b"?")
-    with pytest.warns(UserWarning, match=r"not read: groundtruth\.txt\. "):
+    with pytest.warns(UserWarning, match=r"not read: a\.csv, groundtruth\.txt\. "):
         lk.load_recording(tmp_path)
 
 
@@ -81,7 +85,7 @@ def test_tiffs_with_a_known_white_are_read(tmp_path, pixels, options):
 @pytest.mark.parametrize("kind", [np.int32, np.uint32, np.int16, np.float32])
 def test_a_tiff_whose_white_is_unknown_is_named(tmp_path, kind):
     tifffile.imwrite(tmp_path / "a.tif", np.full((10, 40), 200, kind))
-    with pytest.raises(ValueError, match=r"a\.tif holds .* white is unknown"):
+    with pytest.raises(ValueError, match=r"a\.tif.* (white is unknown|scale it to)"):
         lk.load_recording(tmp_path)
 
 
@@ -98,9 +102,11 @@ def test_a_tiffs_thumbnails_are_no_frames(tmp_path, kind, widths):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_sphere_of_120_megapixels_loads(tmp_path):
+def test_a_sphere_of_120_megapixels_loads_and_leaves_pillows_limit_alone(tmp_path):
     write_sphere(tmp_path / "a.jpg", np.full((7760, 15520), 51, np.uint8))
     assert lk.load_recording(tmp_path / "a.jpg").panoramas == pytest.approx(0.2, abs=0.005)
+    with pytest.raises(Image.DecompressionBombWarning):
+        Image.open(tmp_path / "a.jpg")
 
 
 def test_an_insp_is_read_as_the_jpeg_that_it_is_unless_it_has_been_exported(tmp_path):
@@ -154,7 +160,7 @@ def test_photographs_are_timed_by_exif_and_a_wrong_order_is_told(tmp_path):
 
 @pytest.mark.parametrize("bars", [0, 30])
 def test_a_forward_cameras_frames_are_refused(data, tmp_path, bars):
-    sphere = read_frame(data("cameras/R0014760.JPG"))
+    sphere = read_still(data("cameras/R0014760.JPG")).pixels
     down, right = np.mgrid[-94:94, -310:310]  # a pinhole camera of 90°
     rows = (0.5 + np.arctan2(down, np.hypot(right, 310)) / np.pi) * sphere.shape[0]
     for yaw_deg in range(60, 85, 5):
@@ -177,7 +183,7 @@ def test_every_real_strip_is_taken_for_one_even_alone(data):
 
 def test_a_real_photo_sphere_loads_by_its_xmp(data):
     loaded = lk.load_recording(data("cameras/R0014760.JPG"))
-    sphere = read_frame(data("cameras/R0014760.JPG"))
+    sphere = read_still(data("cameras/R0014760.JPG")).pixels
     assert loaded.elevation_deg == (60, -30)
     assert np.abs(loaded.panoramas[0] - resize(sphere, (180, 360))[30:120]).mean() < 0.005
 

@@ -37,3 +37,10 @@ def test_a_bad_line_is_named(path, line):
     path.write_text(WALL + line)
     with pytest.raises(ValueError, match="line 9"):
         lk.load_world(path, up="y")
+
+
+def test_negative_numbers_count_back_from_each_face_however_lines_are_spaced(path):
+    path.write_text(WALL + "g sail\n  v 5 0 0\nv\t6 0 0\nv 5 1 0\nf -3 -2 -1\n")
+    objects = lk.load_world(path, up="z").objects
+    assert objects["north wall"].triangles[0].tolist() == [[-1, 0, -1], [1, 0, -1], [1, 2, -1]]
+    assert objects["sail"].triangles.tolist() == [[[5, 0, 0], [6, 0, 0], [5, 1, 0]]]

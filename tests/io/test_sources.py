@@ -10,7 +10,7 @@ from PIL import Image
 import labkit as lk
 from labkit.io import source
 from labkit.io.profile import save_lens
-from labkit.io.ros_images import decode_raw
+from labkit.io.ros_images import decode_image
 from labkit.optics import MirrorRing
 from labkit.panorama import turn, turn_between
 
@@ -322,11 +322,14 @@ def test_a_bag_that_is_ambiguous_or_damaged_is_refused(strips, tmp_path):
     [
         ("rgb8", 0, b"\xff\0\0", 0.299),
         ("bgr8", 0, b"\xff\0\0", 0.114),
+        ("8UC3", 0, b"\xff\0\0", 0.114),
+        ("bgra8", 0, b"\0\0\xff\xff", 0.299),
+        ("yuv422", 0, b"\x80\x33", 0.2),
+        ("yuv422_yuy2", 0, b"\x33\x80", 0.2),
         ("mono16", 0, b"\0\x80", 0.5),
         ("mono16", 1, b"\x80\0", 0.5),
     ],
 )
 def test_ros_encodings_become_greys(encoding, big, data, grey):
-    assert decode_raw(data, encoding, 1, 1, len(data), big, "x")[0, 0] == pytest.approx(
-        grey, abs=1e-4
-    )
+    fields = {"encoding": encoding, "height": 1, "width": 1, "step": len(data), "is_bigendian": big}
+    assert decode_image(data, fields, "x")[0, 0] == pytest.approx(grey, abs=1e-4)

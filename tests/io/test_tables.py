@@ -109,9 +109,9 @@ def test_tables_with_tabs_are_read(folder, name, encoding):
 
 
 @pytest.mark.parametrize("name", ["poses.ods", "poses.xls", "poses.json"])
-def test_a_table_that_is_not_read_is_refused_by_name(folder, name):
+def test_a_table_that_is_not_read_is_named(folder, name):
     (folder / name).write_text("?")
-    with pytest.raises(ValueError, match=name):
+    with pytest.warns(UserWarning, match=f"not read: {name}"):
         lk.load_recording(folder)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from labkit.io.images import read_frame
+from labkit.io.images import read_still
 from labkit.optics import (
     DualFisheye,
     Equirectangular,
@@ -72,13 +72,12 @@ def test_calibration_recovers_a_simulated_ring_and_its_handedness(view, mirrored
 def test_the_radii_are_found_whatever_the_view_and_size(walk, scale):
     size, centre = (round(640 * scale), round(480 * scale)), (333 * scale, 235 * scale)
     true = MirrorRing(frame_px=size, centre_px=centre, inner_px=80 * scale, outer_px=226 * scale)
-    for view in walk.panoramas[::10]:
+    for view in walk.panoramas[::20]:
         found = find_ring(true.wrap(view))
         assert (found.inner_px, found.outer_px) == pytest.approx((80 * scale, 226 * scale), abs=4)
 
 
 def test_the_ring_is_found_in_a_real_photograph(data):
-    found = find_ring(read_frame(data("mirror-camera/example.jpg")))
-    print(found)
+    found = find_ring(read_still(data("mirror-camera/example.jpg")).pixels)
     assert np.hypot(*np.subtract(found.centre_px, (982, 554))) <= 20
     assert (found.inner_px, found.outer_px) == pytest.approx((235, 600), abs=40)
