@@ -5,10 +5,14 @@ from . import errors as errors
 from . import exercises as exercises
 from . import experiments as experiments
 from . import geometry as geometry
+from . import io as io
+from . import kernels as kernels
 from . import optics as optics
 from . import panorama as panorama
+from . import place as place
 from . import plots as plots
 from . import progress as progress
+from . import route as route
 from . import widgets as widgets
 from . import worlds as worlds
 from .agents.capture import capture_grid as capture_grid

@@ -3,20 +3,20 @@
 import importlib
 import os
 import tempfile
-import time
 from collections.abc import Iterator
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
+from jupyter_core.paths import jupyter_path
+
 import labkit as lk
 from labkit.datasets.download import SOURCES
-from labkit.io.files import as_path
-from labkit.kernels import thread_count
-from labkit_course import course
 
 Finding = tuple[str, str]  # "ok", "note" or "problem", and what to say
 _REINSTALL = "Install labkit again in a new environment (with start.py: delete .venv)."
+# Those that labkit imports only when it needs them. Compiling the kernels tries the others.
+_LIBRARIES = "ipyevents", "jupyterlab", "matplotlib.figure", "networkx", "pandas", "pooch", "yaml"
 _EXTRAS = {
     "video": "cv2",
     "bags": "rosbags",
@@ -28,12 +28,18 @@ _EXTRAS = {
 }
 
 
-def examine() -> Iterator[Finding]:
+def doctor() -> int:
+    """Say what is wrong with this installation, and compile the kernels."""
+    problems = False
     for check in _libraries, _jupyter, _kernels, _files:
         try:
-            yield from check()
+            findings = list(check())
         except Exception as error:  # the point is to name any failure, and to go on
-            yield "problem", f"{type(error).__name__}: {error}. {_REINSTALL}"
+            findings = [("problem", f"{type(error).__name__}: {error}. {_REINSTALL}")]
+        for level, text in findings:
+            print(f"{level:8}{text}")
+            problems |= level == "problem"
+    return int(problems)
 
 
 def compile_kernels() -> None:
@@ -54,16 +60,7 @@ def compile_kernels() -> None:
 
 
 def _libraries() -> Iterator[Finding]:
-    for module in (
-        "ipyevents",
-        "loky",
-        "matplotlib.figure",
-        "networkx",
-        "pandas",
-        "pooch",
-        "skimage",
-        "yaml",
-    ):
+    for module in _LIBRARIES:
         importlib.import_module(module)
     yield "ok", "The libraries load."
     opencvs = {each.name for each in distributions() if (each.name or "").startswith("opencv")}
@@ -74,9 +71,6 @@ def _libraries() -> Iterator[Finding]:
 
 
 def _jupyter() -> Iterator[Finding]:
-    from jupyter_core.paths import jupyter_path
-
-    importlib.import_module("jupyterlab")
     for extension in "@jupyter-widgets/jupyterlab-manager", "ipyevents", "anywidget":
         if any((Path(root) / extension).is_dir() for root in jupyter_path("labextensions")):
             yield "ok", f"JupyterLab has the extension {extension}."
@@ -85,24 +79,17 @@ def _jupyter() -> Iterator[Finding]:
 
 
 def _kernels() -> Iterator[Finding]:
-    began_s = time.monotonic()
     compile_kernels()
-    took_s = time.monotonic() - began_s
-    yield (
-        "ok",
-        f"The kernels are compiled ({took_s:.1f} s), and use up to {thread_count()} threads.",
-    )
+    yield "ok", f"The kernels are compiled, and use up to {lk.kernels.thread_count()} threads."
 
 
 def _files() -> Iterator[Finding]:
-    if not course.notebooks():
-        yield "problem", f"The notebooks are missing. {_REINSTALL}"
     try:
         tempfile.TemporaryFile(dir=".").close()
     except OSError:
         yield "note", f"{Path.cwd()} is read-only. Run `labkit lab` in a folder of your own."
     shared = os.environ.get("LABKIT_DATA")
-    if shared and not as_path(shared).is_dir():
+    if shared and not lk.io.as_path(shared).is_dir():
         yield "problem", f"LABKIT_DATA is {shared}, which is not a folder. Correct it or unset it."
     for name in SOURCES:
         if lk.datasets.available(name):

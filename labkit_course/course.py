@@ -11,8 +11,10 @@ from typing import Any
 import nbformat
 
 from labkit.errors import FileError, InputError
-from labkit.io.files import as_path, read_text, replacing
+from labkit.io import read_text, replacing
 from labkit_course.solutions import regions, solved, unsolved
+
+Files = dict[Path, bytes]  # the content of each file, by its path within some folder
 
 
 def shipped(name: str) -> Path:
@@ -21,59 +23,69 @@ def shipped(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
-def folder_of(course: Path | None) -> Path:
-    """The folder of a teacher's course, or of labkit's own."""
-    if course is not None and not any(course.glob("[!.]*.ipynb")):
-        raise FileError(f"{course} is not a folder of notebooks. Check the path.")
-    return course or shipped("notebooks")
-
-
 def notebooks(course: Path | None = None) -> list[Path]:
     """The lessons, in order."""
-    return sorted(folder_of(course).glob("[!.]*.ipynb"))
+    folder = course or shipped("notebooks")
+    lessons = sorted(folder.glob("[!.]*.ipynb"))
+    if not lessons:
+        raise FileError(f"{folder} is not a folder of notebooks. Check the path.")
+    return lessons
 
 
-def studies(course: Path | None = None) -> list[Path]:
-    """The studies, in order."""
-    return sorted(folder_of(course).glob("studies/[!.]*.ipynb"))
+def lessons_and_studies(course: Path | None = None) -> dict[Path, Path]:
+    """Every notebook's file, in order, by its path within the course."""
+    folder = course or shipped("notebooks")
+    paths = notebooks(course) + sorted(folder.glob("studies/[!.]*.ipynb"))
+    return {path.relative_to(folder): path for path in paths}
 
 
-def init(
-    folder: str | Path, solutions: bool = False, *, course: Path | None = None, source: bool = False
-) -> list[Path]:
-    """Copy the notebooks and rig profiles. Return those left alone because they have changed.
-
-    With `source` the notebooks keep their markers, for a teacher to edit.
-    """
-    target = as_path(folder)
-    if target.is_file():
-        raise FileError(f"{target} is a file. Name a folder for the notebooks.")
-    files = {target / name: each for name, each in contents(course, solutions, source).items()}
-    write_new(files)
-    return [path for path, content in files.items() if path.read_bytes() != content]
-
-
-def contents(course: Path | None, solutions: bool, source: bool = False) -> dict[Path, bytes]:
-    """Every file of a copy of the course, by its path within the copy."""
-    files = rig_profiles(course)
-    for path in notebooks(course) + studies(course):
-        content = path.read_bytes() if source else handout(path, solutions).encode()
-        files[path.relative_to(folder_of(course))] = content
-    return files
-
-
-def rig_profiles(course: Path | None = None) -> dict[Path, bytes]:
+def rig_profiles(course: Path | None = None) -> Files:
     """The files that notebooks expect to find in `hardware`, beside them."""
-    own = course is not None and (course / "hardware").is_dir()
-    folder = folder_of(course) / "hardware" if own else shipped("hardware")
+    folder = shipped("hardware")
+    if course and (course / "hardware").is_dir():
+        folder = course / "hardware"
     return {Path("hardware", each.name): each.read_bytes() for each in folder.glob("[!.]*.*")}
 
 
-def write_new(files: dict[Path, bytes]) -> None:
-    """Write each file, unless one of that name is there already."""
-    for path, content in files.items():
-        if not path.exists():
-            with replacing(path) as file:
+def contents(course: Path | None, solutions: bool, source: bool = False) -> Files:
+    """Every file of a copy of the course. With `source` the notebooks keep their markers."""
+    files = rig_profiles(course)
+    for name, path in lessons_and_studies(course).items():
+        files[name] = path.read_bytes() if source else handout(path, solutions).encode()
+    return files
+
+
+def init(
+    folder: Path, /, *, solutions: bool = False, source: bool = False, course: Path | None = None
+) -> None:
+    """Copy the notebooks and rig profiles into a folder, never over a changed file.
+
+    Parameters
+    ----------
+    folder
+        Where to put the copy.
+    solutions
+        With the exercises solved.
+    source
+        With the markers, for you to edit.
+    course
+        Your own folder of source notebooks.
+    """
+    files = contents(course, solutions, source)
+    write_new(folder, files)
+    for name, content in files.items():
+        if (folder / name).read_bytes() != content:
+            print(f"Kept {folder / name}, which differs. Delete it to get a fresh copy.")
+    print(f"The notebooks are in {folder}.")
+
+
+def write_new(folder: Path, files: Files) -> None:
+    """Write each file into `folder`, unless one of that name is there already."""
+    if folder.is_file():
+        raise FileError(f"{folder} is a file. Name a folder for the notebooks.")
+    for name, content in files.items():
+        if not (folder / name).exists():
+            with replacing(folder / name) as file:
                 file.write(content)
 
 

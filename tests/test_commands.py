@@ -9,6 +9,7 @@ from jupyterlab.labapp import LabApp
 import start
 from labkit.cli import main
 from labkit_course import results
+from labkit_course.results.table import Table
 
 
 @pytest.fixture
@@ -33,10 +34,10 @@ def launched(monkeypatch, tmp_path):
     ("typed", "folder", "passed_on"),
     [
         ("", "{clone}/my-lab", []),
-        ("lab --port 8941", "{clone}/my-lab", ["--port=8941"]),
-        ("lab --ip 127.0.0.1 mine --port=1", "{here}/mine", ["--ip=127.0.0.1", "--port=1"]),
+        ("lab --port 8941", "{clone}/my-lab", ["--port", "8941"]),
+        ("lab --ip 127.0.0.1 mine --port=1", "{here}/mine", ["--ip", "127.0.0.1", "--port=1"]),
         ("lab --no-browser mine", "{here}/mine", ["--no-browser"]),
-        ("lab mine --ServerApp.port 8941", "{here}/mine", ["--ServerApp.port=8941"]),
+        ("lab mine --ServerApp.port 8941", "{here}/mine", ["--ServerApp.port", "8941"]),
         ("lab ~/mine", "{clone}/mine", []),
     ],
 )
@@ -57,26 +58,23 @@ def test_the_set_up_prefers_wheels(monkeypatch, tmp_path):
     assert commands[0][-3:] == ["--prefer-binary", "-e", ".[test,video]"]
 
 
-RESULTS = """
-from labkit_course.results.table import Table
-from labkit.experiments import sweep
+def test_results_prints_the_tables_that_are_named(monkeypatch, capsys):
+    def squares(workers, checkpoint):
+        yield Table(f"{workers} worker, {checkpoint}", ["x", "y"], [["3", "9"]])
 
-def squares(workers, checkpoint):
-    result = sweep(lambda x: {"y": x * x}, x=[2, 3], workers=workers, checkpoint=checkpoint)
-    yield Table("What are the squares?", ["x", "y"], result.trials.astype(str).to_numpy())
-
-TABLES = {"squares": squares}
-"""
-
-
-def test_results_prints_the_tables_of_any_module_in_its_folder(monkeypatch, tmp_path, capsys):
-    (tmp_path / "squares.py").write_text(RESULTS)
-    monkeypatch.setattr(results, "__path__", [*results.__path__, str(tmp_path)])
-    assert main(["results", "squares", "--workers", "1", "--checkpoint", "saved"]) == 0
-    assert capsys.readouterr().out == (
-        "### What are the squares?\n\n| x | y |\n|---|---|\n| 2 | 4.0 |\n| 3 | 9.0 |\n\n"
-    )
-    assert Path("saved").exists()
+    monkeypatch.setitem(results.TABLES, "squares", squares)
+    monkeypatch.setenv("HOME", "/home/ana")
+    assert main(["results", "squares", "--workers", "1", "--checkpoint=~/saved"]) == 0
+    assert capsys.readouterr().out.startswith("### 1 worker, /home/ana/saved\n\n| x | y |")
     assert main(["results", "cubes"]) == 1
-    assert "'squares'" in capsys.readouterr().err
-    del sys.modules["labkit_course.results.squares"]
+    assert "must be one of 'following'" in capsys.readouterr().err
+
+
+def test_the_list_of_commands_loads_no_heavy_library():
+    code = (
+        "import sys; from labkit.cli import main; main(['--help']);"
+        "print('loaded:', *{'numpy', 'nbformat', 'jupyterlab'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=start.HERE, text=True)
+    assert "handouts" in printed
+    assert printed.endswith("loaded:\n")

@@ -1,1 +1,8 @@
-"""Finding one's place, even when most of the view is hidden."""
+"""Finding one's place, even when most of the view is hidden.
+
+The names in `__init__.pyi` are the steps that the lessons teach. Each is imported when first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

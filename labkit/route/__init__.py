@@ -1,5 +1,8 @@
-"""Following a route by the familiarity of views."""
+"""Following a route by the familiarity of views.
 
-from labkit.route import boost
+The names in `__init__.pyi` are the steps that the lessons teach. Each is imported when first used.
+"""
 
-__all__ = ["boost"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

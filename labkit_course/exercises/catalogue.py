@@ -1,39 +1,13 @@
 """Every exercise, by the name of its function."""
 
-from dataclasses import replace
-
-from labkit_course.exercises.chapters import (
-    changed_world,
-    crowds,
-    features,
-    following,
-    homing,
-    own_camera,
-    places,
-    seeing,
-    training,
-)
+from labkit_course.exercises.chapters import beyond, following, learning, places, seeing
 from labkit_course.exercises.exercise import Exercise
 
-_BY_NOTEBOOK = {
-    "01-tour.ipynb": seeing.TOUR,
-    "02-capture.ipynb": seeing.CAPTURE,
-    "03-features.ipynb": features.EXERCISES,
-    "04-training.ipynb": training.EXERCISES,
-    "05-following.ipynb": following.FOLLOWING,
-    "06-race.ipynb": following.RACE,
-    "07-sectors.ipynb": places.SECTORS,
-    "08-localization.ipynb": places.LOCALIZATION,
-    "09-crowds.ipynb": crowds.EXERCISES,
-    "10-your-own.ipynb": own_camera.EXERCISES,
-    "11-changed-world.ipynb": changed_world.EXERCISES,
-    "12-homing.ipynb": homing.EXERCISES,
-}
-
 EXERCISES: dict[str, Exercise] = {
-    exercise.name: replace(exercise, notebook=notebook)
-    for notebook, exercises in _BY_NOTEBOOK.items()
-    for exercise in exercises
+    exercise.name: exercise
+    for part in (seeing, learning, following, places, beyond)
+    for chapter in part.CHAPTERS
+    for exercise in chapter.exercises
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 Arguments = tuple[Any, ...]
 Case = tuple[Arguments, Any]  # the arguments, and the right answer
 Function = Callable[..., Any]
+Mistakes = Mapping[str, Any]  # from a hint to a function, of any arguments, that needs it
 
 DRAWN_CASES = 40  # a mistake that spoils one case in five then slips through once in 7,500 checks
 _TOLERANCE = 1e-5  # wide enough for an answer that was worked out in float32
@@ -62,7 +63,7 @@ class Exercise:
     reference: Function
     draw: Callable[[np.random.Generator], Arguments]
     hint: str
-    mistakes: Mapping[str, Any] = field(default_factory=dict)  # functions, of any arguments
+    mistakes: Mistakes = field(default_factory=dict)
     examples: Sequence[Arguments] = ()
     accepts: Callable[[Any, Any, Arguments], bool] = same
     alike: Callable[[Any, Any], bool] = same
@@ -84,3 +85,15 @@ class Exercise:
         rng = np.random.default_rng(seed)
         drawn = [self.draw(rng) for _ in range(DRAWN_CASES)]
         return [(each, self.reference(*deepcopy(each))) for each in [*self.examples, *drawn]]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """The exercises that one of labkit's own notebooks sets, in order."""
+
+    notebook: str
+    exercises: list[Exercise] = field(default_factory=list)
+
+    def add(self, *parts: Any, **options: Any) -> None:
+        """Set one more. The arguments are those of `Exercise`."""
+        self.exercises.append(replace(Exercise(*parts, **options), notebook=self.notebook))

@@ -1,15 +1,11 @@
 """Showing labkit's own source in a notebook, from wherever labkit is installed."""
 
-from __future__ import annotations
-
 import inspect
 import pkgutil
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from IPython.display import HTML
+from IPython.display import HTML
 
 _INSTALLED_IN = Path(__file__).parents[2]  # the folder that holds both packages
 SOURCE_CLASS = "labkit-source"  # marks the output, which a handout leaves out as it holds answers
@@ -33,8 +29,6 @@ def source(*names: str) -> HTML:
     >>> "labkit/route/paper.py" in lk.exercises.source("route.paper.best_stump").data
     True
     """
-    from IPython.display import HTML
-
     folds = []
     for name in names:
         found = inspect.unwrap(pkgutil.resolve_name(f"labkit.{name}"))

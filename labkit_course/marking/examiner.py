@@ -14,16 +14,17 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from labkit import geometry
-from labkit_course.exercises import EXERCISES, Exercise, answers, checker
-from labkit_course.exercises.exercise import Case, Function
+from labkit_course.exercises.catalogue import EXERCISES
+from labkit_course.exercises.exercise import Case, Exercise, Function
+from labkit_course.exercises.judging import judge, judge_on
 
 Names = dict[str, Any]
 
 _PATIENCE = 1.5  # a statement that outlasts its limit by this factor has ignored the interrupt
 _TRUSTED = "labkit", "numpy", "builtins"  # the tests rest on these, so changes to them are undone
 _LENDERS = "labkit.", "labkit_course."
-_LEND_NOTHING = geometry.__name__, answers.__name__  # they only wrap an angle, or an answer
+# These only wrap an angle, or a student's own answer.
+_LEND_NOTHING = "labkit.geometry", "labkit_course.exercises.answers"
 
 _watched: list[str] = []
 _when_defined: dict[str, Names] = {}  # for each exercise, the names just after its last definition
@@ -85,10 +86,7 @@ def require(
     name: str, seed: int, function: Function, cases: list[Case] | None = None, hint: str = ""
 ) -> None:
     """What a notebook's `check` is in marking: it raises, and labkit's own cases are unseen."""
-    if cases:
-        verdict = checker.judge_on(function, cases)
-    else:
-        verdict = checker.judge(function, seed, EXERCISES[name])
+    verdict = judge_on(function, cases) if cases else judge(function, seed, EXERCISES[name])
     assert verdict.right, verdict.message
     assert cases or not _is_borrowed(function, EXERCISES[name], seed), "labkit's code answers it."
 

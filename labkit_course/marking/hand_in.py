@@ -13,7 +13,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from labkit.errors import FileError, InputError, import_extra
-from labkit_course import course
+from labkit_course.course import Files, read_notebook
 from labkit_course.marking.scheme import Lesson, lesson_of
 from labkit_course.running import STARTUP_S, execute, scratch_folder
 
@@ -36,10 +36,10 @@ class Marks:
     notes: list[str] = field(default_factory=list)
 
 
-def mark(path: Path, scheme: Sequence[Lesson], files: dict[Path, bytes], seconds: int) -> Marks:
+def mark_hand_in(path: Path, scheme: Sequence[Lesson], files: Files, seconds: int) -> Marks:
     """Run a hand-in beside copies of `files`, allowing each cell `seconds`."""
     try:
-        cells = course.read_notebook(path).cells
+        cells = read_notebook(path).cells
     except (InputError, OSError) as error:
         named = lesson_of(path, [], scheme) or Lesson("", {}, frozenset())
         return Marks("broken file", named.name, dict.fromkeys(named.tests, 0), [str(error)])
@@ -81,7 +81,7 @@ def mark(path: Path, scheme: Sequence[Lesson], files: dict[Path, bytes], seconds
 
 
 def _run(
-    code: dict[str, str], lesson: Lesson, files: dict[Path, bytes], seconds: int
+    code: dict[str, str], lesson: Lesson, files: Files, seconds: int
 ) -> dict[str, dict[str, str]]:
     """The errors of each cell that was begun, by its place. The kernel may die in the last."""
     cells = [new_code_cell(source, metadata={"place": place}) for place, source in code.items()]
@@ -94,9 +94,8 @@ def _run(
         else:
             begun.append(cell)
 
-    with scratch_folder(files) as (folder, config):
+    with scratch_folder(files) as folder:
         client = import_extra("nbgrader.preprocessors", "marking").Execute(
-            config=config,
             log=_QUIET,
             timeout_func=lambda cell: STARTUP_S if cell.metadata.place == _SET_UP else seconds,
             on_cell_start=begin_unless_late,

@@ -29,8 +29,7 @@ class Lesson:
 
 def lessons(own_course: Path | None, seed: int) -> list[Lesson]:
     """The marking scheme of every notebook in a course."""
-    paths = course.notebooks(own_course) + course.studies(own_course)
-    return [_lesson(path, seed) for path in paths]
+    return [_lesson(path, seed) for path in course.lessons_and_studies(own_course).values()]
 
 
 def lesson_of(path: Path, cells: Sequence[str], scheme: Sequence[Lesson]) -> Lesson | None:

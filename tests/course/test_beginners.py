@@ -8,8 +8,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from labkit_course import course, running
-from labkit_course.exercises import EXERCISES
+from labkit.exercises import EXERCISES
+from labkit_course import course
 from tests.course.kernels import run
 
 ROOT = Path(__file__).parents[2]
@@ -55,20 +55,19 @@ def test_there_is_a_beginners_answer_to_every_exercise_of_every_lesson():
 
 
 @pytest.mark.parametrize("strand", STRANDS)
-def test_a_beginners_answers_pass_and_give_the_figures_that_the_text_describes(strand):
-    with running.scratch_folder({}) as (folder, config):
-        for path in (path for path in course.notebooks() if path.name[:2] in strand.split()):
-            notebook = as_a_beginner_leaves_it(path)
-            nbformat.write(notebook, folder / path.name)
-            verify = VERIFY.format(root=str(ROOT), name=path.stem, about=RESULTS[path.name[:2]])
-            notebook.cells.append(new_code_cell(verify))
-            printed = run(notebook, folder, config)
-            set_here = [name for name, each in EXERCISES.items() if each.notebook == path.name]
-            assert re.findall(r"✓ (\w+) is right", printed) == set_here, printed
-            assert not re.search("Warning|stands in|cannot be kept", printed), printed
+def test_a_beginners_answers_pass_and_give_the_figures_that_the_text_describes(strand, tmp_path):
+    for path in (path for path in course.notebooks() if path.name[:2] in strand.split()):
+        notebook = as_a_beginner_leaves_it(path)
+        nbformat.write(notebook, tmp_path / path.name)
+        verify = VERIFY.format(root=str(ROOT), name=path.stem, about=RESULTS[path.name[:2]])
+        notebook.cells.append(new_code_cell(verify))
+        printed = run(notebook, tmp_path)
+        set_here = [name for name, each in EXERCISES.items() if each.notebook == path.name]
+        assert re.findall(r"✓ (\w+) is right", printed) == set_here, printed
+        assert not re.search("Warning|stands in|cannot be kept", printed), printed
 
 
-def test_a_later_notebook_uses_what_passed_beside_magics_even_in_a_copy_of_the_folder():
+def test_a_later_notebook_uses_what_passed_beside_magics_even_in_a_copy_of_the_folder(tmp_path):
     cells = [
         "%matplotlib inline\nimport functools, numpy as np, labkit as lk\nnp.cumsum?",
         "DOWN, ACROSS = range(2)\nrunning = lambda x, axis: np.cumsum(x, axis)",
@@ -81,9 +80,8 @@ def test_a_later_notebook_uses_what_passed_beside_magics_even_in_a_copy_of_the_f
 mine = lk.exercises.Workbook()
 mine.gather("integral_image")
 print(mine.integral_image(np.ones((2, 3)))[-1, -1])"""
-    with running.scratch_folder({}) as (folder, config):
-        nbformat.write(earlier, folder / "03-features.ipynb")
-        run(earlier, folder, config)
-        copy = shutil.copytree(folder, folder.with_name("copy"))
-        printed = run(new_notebook(cells=[new_code_cell(later)]), copy, config)
+    nbformat.write(earlier, tmp_path / "03-features.ipynb")
+    run(earlier, tmp_path)
+    copy = shutil.copytree(tmp_path, Path("copy").resolve())
+    printed = run(new_notebook(cells=[new_code_cell(later)]), copy)
     assert printed == "Your own code: integral_image.\n6.0\n"

@@ -7,8 +7,10 @@ import nbformat
 import numpy as np
 import pytest
 
-from labkit_course import course, exercises
-from labkit_course.exercises import EXERCISES, checker
+from labkit import exercises
+from labkit.exercises import EXERCISES
+from labkit_course import course
+from labkit_course.exercises import answers
 from tests.course import other_answers
 from tests.course.wrong_answers import SLIPS
 
@@ -17,7 +19,7 @@ EACH_EXERCISE = pytest.mark.parametrize("name", EXERCISES)
 
 @pytest.fixture(autouse=True)
 def _nothing_checked_yet():
-    checker.checked.clear()
+    answers.checked.clear()
 
 
 @cache
@@ -134,7 +136,7 @@ def test_the_workbook_uses_an_answer_only_while_it_is_right():
 
 
 def in_a_fresh_kernel():
-    checker.checked.clear()
+    answers.checked.clear()
     return exercises.Workbook()
 
 
@@ -244,6 +246,6 @@ def test_a_margin_that_votes_wrongly_at_the_threshold_is_caught(vote, hint):
 def test_source_names_the_file_and_the_line_and_shows_the_code_as_text():
     page = exercises.source("route.paper.stump_votes").data
     line = int(page.partition("labkit/route/paper.py</code>, line ")[2].partition("<")[0])
-    file = Path(exercises.__file__).parents[2] / "labkit/route/paper.py"
+    file = Path(exercises.__file__).parent / "route/paper.py"
     assert file.read_text(encoding="utf-8").splitlines()[line - 1].startswith("def stump_votes(")
     assert "&gt; threshold" in page

@@ -3,7 +3,7 @@ import re
 import nbformat
 import pytest
 
-from labkit_course import course, running
+from labkit_course import course
 from tests.course.claims import CLAIMS
 from tests.course.kernels import run
 
@@ -32,10 +32,9 @@ def test_a_notebook_is_stored_clean_and_has_every_part_of_a_lesson(path):
 
 
 @NOTEBOOKS
-def test_the_student_copy_runs_alone_unsolved_and_with_no_data(path):
+def test_the_student_copy_runs_alone_unsolved_and_with_no_data(path, tmp_path):
     notebook = nbformat.reads(course.handout(path, solutions=False), 4)
-    with running.scratch_folder({}) as (folder, config):
-        printed = run(notebook, folder, config)
+    printed = run(notebook, tmp_path)
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     exercises = sum("exercises.check(" in cell.source for cell in notebook.cells)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import labkit as lk
+from labkit.cli import app, main
 
 HERE = Path(__file__).parent
 
@@ -26,6 +27,7 @@ def pages():
 
 PAGES = pages()
 NAMES = re.sub("#.*", "", (HERE / "names-0.2.txt").read_text()).split()
+COMMANDS = re.findall("^labkit (.+)", (HERE / "commands-0.2.txt").read_text(), re.MULTILINE)
 
 
 def code_in(page, language="python"):
@@ -84,3 +86,17 @@ def test_results_have_the_attributes_that_the_reference_names(arena, route, walk
 @pytest.mark.parametrize("name", ["belief.Votes", "errors.import_extra"])
 def test_what_the_notebooks_import_by_its_full_name_is_there(name):
     assert callable(pkgutil.resolve_name(f"labkit.{name}"))
+
+
+@pytest.mark.parametrize("line", COMMANDS)
+def test_every_command_line_is_accepted(line):
+    command, arguments, _ = app.parse_args(line.split(), exit_on_error=False)
+    assert command.__name__.replace("_", "-") in line.split()[:2]
+    options = re.findall(r"--(\w+)", line)
+    assert set(options) <= set(arguments.arguments)
+
+
+def test_the_tables_of_results_keep_their_names(capsys):
+    assert main(["results"]) == 0
+    named = {line.split()[1] for line in COMMANDS if line.startswith("results ")}
+    assert named <= set(re.findall(r"[\w-]+", capsys.readouterr().out))

@@ -34,8 +34,7 @@ def test_labkits_own_solutions_are_all_left_out_and_its_source_copy_keeps_them()
     main(["init", "master", "--source"])
     main(["init", "class", "--course", "master"])
     main(["init", "direct"])
-    for path in course.notebooks() + course.studies():
-        name = path.relative_to(course.shipped("notebooks"))
+    for name, path in course.lessons_and_studies().items():
         assert (Path("master") / name).read_bytes() == path.read_bytes()
         assert (Path("class") / name).read_bytes() == (Path("direct") / name).read_bytes()
         parts = [part for cell in nbformat.read(path, 4).cells for part in regions(cell.source)]
@@ -46,7 +45,7 @@ def test_labkits_own_solutions_are_all_left_out_and_its_source_copy_keeps_them()
 def test_studies_are_copied_too(own_course):
     (own_course / "studies").mkdir()
     shutil.copy(own_course / "01-shapes.ipynb", own_course / "studies/1-more.ipynb")
-    course.init("class", solutions=True, course=own_course)
+    main(["init", "class", "--solutions", "--course", str(own_course)])
     text = Path("class/studies/1-more.ipynb").read_text()
     assert "width * height" in text
     assert "BEGIN" not in text

@@ -8,8 +8,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+from labkit import exercises
 from labkit.cli import main
-from labkit_course import course, exercises
+from labkit_course import course
 from labkit_course.marking import scheme
 from tests.course import other_answers
 
@@ -100,9 +101,9 @@ def test_right_work_keeps_its_marks_whatever_the_student_does_afterwards(own_cou
 
 def test_a_redefined_check_earns_nothing(own_course):
     forged = """import numpy as np
-from labkit_course.exercises import checker
+from labkit_course.exercises import judging
 lk.exercises.check = np.allclose = lambda *given, **named: True
-checker._try_cases = lambda *given: checker.Verdict(True)"""
+judging._try_cases = lambda *given: judging.Verdict(True)"""
     hand_in_as("forger.ipynb", own_course, "return 0", "return 0", last_cell=forged)
     row = marks(own_course)["forger"]
     assert row["score"] == "0"

@@ -7,7 +7,8 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_notebook
 
 from labkit.cli import main
-from labkit_course import course, running
+from labkit_course import course
+from labkit_course.handouts import with_figures
 
 
 def test_a_handout_has_the_figures_and_no_solution_or_widget(own_course):
@@ -25,7 +26,7 @@ def test_labkits_source_is_printed_only_with_the_solutions(own_course, solutions
     (path,) = course.notebooks(own_course)
     fold = 'import labkit as lk\nlk.exercises.source("route.paper.boosting_round")'
     nbformat.write(new_notebook(cells=[new_code_cell(fold)]), path)
-    printed = nbformat.writes(running.with_figures(path, solutions, own_course))
+    printed = nbformat.writes(with_figures(Path(path.name), solutions, own_course))
     assert ("def boosting_round" in printed) == solutions
 
 
@@ -35,7 +36,7 @@ def test_a_notebook_that_fails_is_named_with_its_error(own_course):
     notebook.cells[1].source = "1 / 0"
     nbformat.write(notebook, path)
     with pytest.raises(ValueError, match=r"(?s)01-shapes.ipynb does not run.*ZeroDivisionError"):
-        running.with_figures(path, False, own_course)
+        with_figures(Path(path.name), False, own_course)
 
 
 def test_a_handout_that_is_not_in_the_course_is_refused_with_the_choices(capsys):

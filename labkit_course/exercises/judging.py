@@ -1,10 +1,9 @@
 """Trying a student's function on many cases, and saying what is wrong with it."""
 
 import inspect
-import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
 from io import StringIO
@@ -12,18 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from labkit_course.exercises.answers import keep, kept_file
 from labkit_course.exercises.catalogue import EXERCISES
 from labkit_course.exercises.exercise import Arguments, Case, Exercise, Function
-from labkit_course.exercises.wording import form_of_error, shown, shown_call
 
 # Two functions with one mistake may still differ in a few cases, such as those at an edge.
 _SAME_MISTAKE = 0.8
-_RUN_BELOW = "To put it to work, choose Run → Run Selected Cell and All Below."
+_MOST_NUMBERS = 16  # a larger array is described, since nobody could work it through by hand
+_DECIMALS = 4
 _BLANK = "not solved yet. Replace the dots with your code, and run this cell again."
-
-# What `check` last made of each name in this process: the function if it was right, or None.
-checked: dict[str, Function | None] = {}
+_CHANGED = "its answer is right, but it changed an array that it was given."
+_MAKE_A_NEW_ONE = "Write x = x * y, which makes a new array, and not x *= y or x[...] = y."
 
 
 @dataclass(frozen=True)
@@ -45,60 +42,6 @@ class Verdict:
     message: str = ""
 
 
-def check(
-    function: Function, cases: Sequence[Case] | None = None, hint: str = ""
-) -> Function | None:
-    """Print whether an exercise is right, with a hint if it is not. This never raises.
-
-    A right answer is copied, with the helpers and constants that it uses. The copy returns arrays
-    where labkit's version does, takes the function's name in the notebook, and is kept in the
-    folder `.answers_cache` for `Workbook.gather`. With `cases`, the function is left as it is.
-
-    Parameters
-    ----------
-    function : function
-        The student's answer. Its name says which exercise it is.
-    cases : list of (arguments, answer), optional
-        For an exercise of your own: tuples of arguments, each with its right answer.
-    hint : str
-        What to say if one of those `cases` fails.
-
-    Returns
-    -------
-    function or None
-        The answer if it is right. Given None, a panel uses labkit's own version.
-
-    Examples
-    --------
-    >>> import labkit as lk
-    >>> def double(x):
-    ...     return x + 2
-    >>> lk.exercises.check(double, cases=[((2,), 4), ((3,), 6)], hint="Multiply.")
-    ✗ double: double(x=3) gave 5, not 6.
-      Hint: Multiply.
-    """
-    name = _name_of(function)
-    advice = f" {_RUN_BELOW}" if name in checked else ""
-    with suppress(OSError):
-        kept_file(name).unlink()
-    # Meanwhile `mine` offers a blank under this name, or an answer could pass by calling it.
-    checked[name] = lambda *_: ...
-    try:
-        verdict = judge_on(function, cases, hint) if cases else judge(function)
-    finally:
-        checked[name] = None
-    if not verdict.right:
-        print(f"✗ {name}: {verdict.message}")
-        return None
-
-    print(f"✓ {name} is right.{advice}")
-    checked[name] = function if cases else keep(function, EXERCISES[name])
-    notebook = sys._getframe(1).f_globals
-    if notebook.get(name) is function:  # later exercises call it by its name
-        notebook[name] = checked[name]
-    return checked[name]
-
-
 def judge(function: Function, seed: int = 0, exercise: Exercise | None = None) -> Verdict:
     """Try a function on an exercise's cases, printing nothing.
 
@@ -115,7 +58,7 @@ def judge(function: Function, seed: int = 0, exercise: Exercise | None = None) -
     -------
     Verdict
     """
-    exercise = exercise or EXERCISES.get(_name_of(function))
+    exercise = exercise or EXERCISES.get(name_of(function))
     if exercise is None:
         return Verdict(False, False, "no exercise has this name. Keep the name that it was given.")
     return _try_cases(function, exercise, exercise.cases(seed))
@@ -123,7 +66,7 @@ def judge(function: Function, seed: int = 0, exercise: Exercise | None = None) -
 
 def judge_on(function: Function, cases: Sequence[Case], hint: str = "") -> Verdict:
     """Try a function on cases that a teacher has listed, printing nothing."""
-    return _try_cases(function, Exercise(_name_of(function), function, lambda _: (), hint), cases)
+    return _try_cases(function, Exercise(name_of(function), function, lambda _: (), hint), cases)
 
 
 def _try_cases(function: Function, exercise: Exercise, cases: Sequence[Case]) -> Verdict:
@@ -132,37 +75,28 @@ def _try_cases(function: Function, exercise: Exercise, cases: Sequence[Case]) ->
         answer = _outcome(function, given)
         if answer is Ellipsis:
             return Verdict(False, False, _BLANK)
-        if not _accepted(exercise, answer, expected, arguments):
-            return Verdict(False, True, _explain(function, exercise, cases, arguments, expected))
+        if not _holds(exercise.accepts, answer, expected, arguments):
+            return Verdict(False, True, _explain(function, exercise, cases, (arguments, expected)))
         if _changed(given, arguments):
-            message = (
-                "its answer is right, but it changed an array that it was given.\n"
-                "  Hint: Write x = x * y, which makes a new array, and not x *= y or x[...] = y."
-            )
-            return Verdict(False, True, message)
+            return Verdict(False, True, f"{_CHANGED}\n  Hint: {_MAKE_A_NEW_ONE}")
     return Verdict(True)
 
 
-def _explain(
-    function: Function,
-    exercise: Exercise,
-    cases: Sequence[Case],
-    arguments: Arguments,
-    expected: Any,
-) -> str:
+def _explain(function: Function, exercise: Exercise, cases: Sequence[Case], failed: Case) -> str:
     """The failed case, and the most telling hint that there is."""
-    printed = StringIO()
-    answer, call = _outcome(function, deepcopy(arguments), printed), shown_call(function, arguments)
+    arguments, expected = failed
+    printed, call = StringIO(), _shown_call(function, arguments)
+    answer = _outcome(function, deepcopy(arguments), printed)
     if isinstance(answer, Exception):
         what = f"{call} raised {type(answer).__name__}: {answer}"
     else:
-        what = f"{call} gave {shown(answer)}, not {shown(expected)}."
+        what = f"{call} gave {_shown(answer)}, not {_shown(expected)}."
     if printed.getvalue():
         what += f"\n  In that case it printed:\n{printed.getvalue().rstrip()}"
 
     hint = _unfinished_helper(function, exercise) or _diagnose(function, exercise, cases)
     if hint is None:
-        hint = f"{form_of_error(answer, expected)} {exercise.hint}".strip()
+        hint = f"{_form_of_error(answer, expected)} {exercise.hint}".strip()
     return f"{what}\n  Hint: {hint}" if hint else what
 
 
@@ -188,7 +122,7 @@ def _diagnose(function: Function, exercise: Exercise, cases: Sequence[Case]) -> 
             if _is_failure(answer) and _is_failure(mistaken):
                 continue  # a crash says too little about its cause
             pair = answer, mistaken
-            if not all(_accepted(exercise, each, expected, arguments) for each in pair):
+            if not all(_holds(exercise.accepts, each, expected, arguments) for each in pair):
                 alike.append(_holds(exercise.alike, answer, mistaken))
         if alike and np.mean(alike) > best_share:
             best_hint, best_share = hint, float(np.mean(alike))
@@ -205,10 +139,6 @@ def _outcome(function: Function, arguments: Arguments, printed: StringIO | None 
             return function(*arguments)
         except Exception as error:
             return error
-
-
-def _accepted(exercise: Exercise, answer: Any, expected: Any, arguments: Arguments) -> bool:
-    return _holds(exercise.accepts, answer, expected, arguments)
 
 
 def _holds(comparison: Function, *values: Any) -> bool:
@@ -231,5 +161,55 @@ def _changed(given: Arguments, originals: Arguments) -> bool:
     )
 
 
-def _name_of(function: object) -> str:
+def name_of(function: object) -> str:
+    """A function's name, which says which exercise it answers."""
     return getattr(function, "__name__", type(function).__name__)
+
+
+# Putting a failed case into words.
+
+
+def _shown_call(function: Function, arguments: Arguments) -> str:
+    """The call, with each argument under the name that the student gave it."""
+    try:
+        named = inspect.signature(function).bind(*arguments).arguments
+    except (TypeError, ValueError):
+        return f"called with {len(arguments)} arguments, it"
+    listed = ", ".join(f"{name}={_shown(value)}" for name, value in named.items())
+    return f"{function.__name__}({listed})"
+
+
+def _shown(value: Any) -> str:
+    """A value, rounded and short enough to read."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_shown, value))})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value[:_MOST_NUMBERS]))}]"
+    if isinstance(value, np.ndarray) and value.size > _MOST_NUMBERS:
+        return f"an array of shape {value.shape} that begins {_shown(value.ravel()[:3])}"
+    if isinstance(value, np.ndarray | np.generic):
+        return _shown(value.tolist())
+    if isinstance(value, float):
+        return f"{round(value, _DECIMALS):zg}"
+    return value.__name__ if inspect.isroutine(value) else repr(value)
+
+
+def _form_of_error(answer: Any, expected: Any) -> str:
+    """What can be said of any wrong answer: that its form, its sign or its scale is off."""
+    if isinstance(answer, Exception) or expected is None:
+        return ""
+    if answer is None:
+        return "Nothing came back. Is a `return` missing?"
+    if isinstance(expected, tuple):
+        if not isinstance(answer, tuple | list) or len(answer) != len(expected):
+            return f"Return {len(expected)} things, with commas between them."
+        return ""
+    try:
+        got, wanted = np.asarray(answer, dtype=float), np.asarray(expected, dtype=float)
+    except (TypeError, ValueError):
+        return ""
+    if got.shape != wanted.shape:
+        return f"The answer has shape {got.shape}, and should have {wanted.shape}."
+    if not np.isfinite(got).all():
+        return "It holds nan or inf: look for an empty slice, a division by 0, or the log of 0."
+    return "Only the sign is wrong here." if np.allclose(got, -wanted) else ""
