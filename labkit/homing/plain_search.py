@@ -4,8 +4,6 @@
 the tests and the benchmark to compare the kernels with.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -28,7 +28,7 @@ _ROUNDING = 1 + 1e-9  # so that a grid's next place is within one spacing
 @saved_as("topology")
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """A topological map: places, and the edges that join them.
+    """A topological map: places, and the edges that join them. A map has it as `topology`.
 
     Attributes
     ----------

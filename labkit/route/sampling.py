@@ -1,7 +1,5 @@
 """Turning a recording into examples of "on the route" and "off it"."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -130,7 +130,17 @@ def train_sector_memory(
 ) -> SectorMemory:
     """Store the distinct views of a recording, and lay them out as a path.
 
-    `route_starts` holds the first frame of each route, if the recording has several.
+    This is `lk.train(recording)`. What it does depends on what the recording has.
+
+    - Panoramas in order are enough. Views taken standing still are dropped, and the turns and steps
+      between the rest are measured by sight. The tracker learns the scale, so the speed may vary.
+      A sharp turn inside a bush cannot be measured, and a changed view may lose the route there.
+    - Poses give the path's shape, which carries the agent through bushes and hidden moments. Poses
+      that disagree with the pictures, such as a mirrored log, are ignored.
+    - With `elevation_deg`, a tilt is undone as a true rotation. Without it, columns only slide.
+    - Of a corridor, every lane is kept if there are poses, and otherwise the middle one.
+    - Of several routes, each has its own start and end, and the agent follows the one that it
+      finds itself on. `route_starts` holds the first frame of each.
     """
     bounds = [*route_starts, len(recording)]
     if bounds[0] != 0 or any(start >= end for start, end in pairwise(bounds)):

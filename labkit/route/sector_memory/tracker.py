@@ -7,6 +7,10 @@ The belief is a particle filter: many guesses at the agent's pose, which are mov
 turn. `Particles` holds them, a `Finder` scatters them afresh, and `SectorTracker.update` is one
 step of a run. Only the few stored views with most guesses are matched, so a step costs the same on
 any length of route.
+
+The levels of evidence that count as recognised, sure and arrived are shares of the evidence between
+the route's own nearby views, so a new recording needs no tuning. Recognised views earn *trust*, and
+other views spend it. With none left, the agent has no familiar direction.
 """
 
 from __future__ import annotations
