@@ -26,7 +26,7 @@ def paint(
     columns, rows = image.shape
     first_azimuth, cos, sin = rays[0, 0], rays[1], rays[2]
     # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
-    nearness = np.maximum(-slopes / (eye[2] + 1e-4), 0.0) * np.ones((columns, 1))
+    nearness = np.outer(np.ones(columns), np.maximum(-slopes / (eye[2] + 1e-4), 0.0))
     for t in range(len(greys)):
         a = triangles[t, 0, 0] - eye[0], triangles[t, 0, 1] - eye[1], triangles[t, 0, 2] - eye[2]
         b = triangles[t, 1, 0] - eye[0], triangles[t, 1, 1] - eye[1], triangles[t, 1, 2] - eye[2]
