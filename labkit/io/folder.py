@@ -151,8 +151,8 @@ def _open_untabled(folder: Path) -> Source:
     files = [f for f in files if f.suffix.lower() != ".insp" or stems[f.stem.lower()] == 1]
     if not files:
         raise FileError(
-            f"{folder} holds no images that labkit reads, but {_some_names(contents) or 'nothing'}."
-            " Give the folder that has the JPEGs or PNGs in it, or the path of a video or a bag."
+            f"{folder} holds no images that labkit reads ({_some_names(contents) or 'empty'}). "
+            "Give the folder that has the JPEGs or PNGs in it, or the path of a video or a bag."
         )
     stem, times = Counter(file.stem.lower() for file in files).most_common(1)[0]
     if times > 1:

@@ -53,7 +53,7 @@ def test_an_image_of_an_unreadable_kind_is_named(tmp_path, name):
         assert len(lk.load_recording(tmp_path)) == 2
     for image in tmp_path.glob("*.png"):
         image.unlink()
-    with pytest.raises(OSError, match=f"no images that labkit reads, but {name}"):
+    with pytest.raises(OSError, match=rf"no images that labkit reads \({name}"):
         lk.load_recording(tmp_path)
 
 
