@@ -71,6 +71,8 @@ def _named(name: str, course: Path | None) -> Path:
 def with_figures(name: Path, solutions: bool, course: Path | None) -> Any:
     """Run one of a course's notebooks solved, and return it fit for print.
 
+    A panel becomes its first picture. Buttons and progress bars are left out.
+
     Without `solutions` it gives no answer away. An exercise's cell is blank and keeps only its
     pictures, and labkit's own source, which holds the answers too, is left out.
     """

@@ -176,7 +176,7 @@ def _shown_call(function: Function, arguments: Arguments) -> str:
     except (TypeError, ValueError):
         return f"called with {len(arguments)} arguments, it"
     listed = ", ".join(f"{name}={_shown(value)}" for name, value in named.items())
-    return f"{function.__name__}({listed})"
+    return f"{name_of(function)}({listed})"
 
 
 def _shown(value: Any) -> str:

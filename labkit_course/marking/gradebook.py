@@ -43,12 +43,17 @@ def mark(
     ----------
     folder
         It holds a notebook or a folder for each student. Nothing in it is left out, or changed.
+        A student is named after the outermost folder or file that is theirs, without Moodle's or
+        Canvas's numbers unless two share a name. The modules and notebooks beside a hand-in in
+        its subfolder are copied with it.
     out
-        The table. If that exists, the new one becomes marks-2.csv, and so on.
+        The table. If that exists, the new one becomes marks-2.csv, and so on. Text that a
+        spreadsheet would take for a formula gets an apostrophe in front.
     seconds
-        The limit for one cell.
+        The limit for one cell. After five cells have been interrupted, the rest are skipped, and
+        what has been defined is tested.
     seed
-        To repeat an earlier marking's hidden cases.
+        To repeat the hidden cases of an earlier marking, which printed its seed.
     course
         Your own folder of source notebooks.
     workers

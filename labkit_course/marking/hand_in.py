@@ -37,7 +37,10 @@ class Marks:
 
 
 def mark_hand_in(path: Path, scheme: Sequence[Lesson], files: Files, seconds: int) -> Marks:
-    """Run a hand-in beside copies of `files`, allowing each cell `seconds`."""
+    """Run a hand-in beside copies of `files`, allowing each cell `seconds`.
+
+    If a cell ends the kernel, the hand-in is run again without that cell, up to four times.
+    """
     try:
         cells = read_notebook(path).cells
     except (InputError, OSError) as error:

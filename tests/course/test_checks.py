@@ -1,6 +1,6 @@
 import ast
 import itertools
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import nbformat
@@ -103,6 +103,10 @@ def test_a_students_print_shows_once_for_the_case_that_failed(capsys):
     said = capsys.readouterr().out
     assert said.count("a is") == 1
     assert "it printed:\na is [[0.2 0.8]]" in said
+
+
+def test_a_wrong_answer_that_is_no_plain_function_gets_a_verdict_too():
+    assert "gave 1, not" in exercises.judge(partial(lambda *_: 1), 0, EXERCISES["steer"]).message
 
 
 def test_a_renamed_function_is_told_to_keep_its_name(capsys):
