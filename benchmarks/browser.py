@@ -5,10 +5,10 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 
 import nbformat
+import urllib3
 
 from labkit_course import course
 
@@ -105,13 +105,11 @@ class Lab:
             port = free.getsockname()[1]
         self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex(16)
         options = [
-            *(
-                "--no-browser",
-                "--allow-root",
-                "--ip=127.0.0.1",
-                f"--port={port}",
-                "--log-level=ERROR",
-            ),
+            "--no-browser",
+            "--allow-root",
+            "--log-level=ERROR",
+            "--ip=127.0.0.1",
+            f"--port={port}",
             f"--IdentityProvider.token={self.token}",
             "--LabApp.expose_app_in_browser=True",
             "--LabApp.news_url=",
@@ -123,9 +121,5 @@ class Lab:
         server = subprocess.Popen([self._python, "-m", *self._program, *options], cwd=self.folder)
         stack.callback(server.wait)
         stack.callback(server.terminate)
-        for _ in range(600):
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    return
-            time.sleep(0.1)
-        raise TimeoutError("JupyterLab did not start")
+        for_a_minute = urllib3.Retry(600, backoff_factor=0.1, backoff_max=0.1)
+        urllib3.request("GET", f"{self.url}/api", retries=for_a_minute)  # until it has started

@@ -1,30 +1,28 @@
-"""Timing and peak memory."""
+"""Timing, and the command line of the scripts that measure tables."""
 
-import os
-import resource
-import sys
+import argparse
 import time
+from pathlib import Path
 from statistics import median
 
 
-def seconds(work, repeats=5):
-    """The median time of `work()`, after one call to warm up."""
+def once(work, *arguments, clock=time.perf_counter):
+    """The seconds that one call takes."""
+    began = clock()
+    work(*arguments)
+    return clock() - began
+
+
+def typical_ms(work, repeats=5):
+    """The median time of `work()` in milliseconds, after one call to warm up."""
     work()
-    return median(once(work) for _ in range(repeats))
+    return 1e3 * median(once(work) for _ in range(repeats))
 
 
-def once(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+def main(tables):
+    """Print the tables that a generator yields, and write them into a page if asked to."""
+    from labkit_course.results.table import report  # pandas would add to scaling.py's memory
 
-
-def peak_mb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
-
-
-def cold(folder):
-    """An environment in which no kernel has been compiled."""
-    return {**os.environ, "NUMBA_CACHE_DIR": str(folder)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--into", type=Path, help="a page to write into: docs/results.md")
+    report(tables, parser.parse_args().into)

@@ -1,19 +1,16 @@
-"""From slider to picture, in real JupyterLab: python benchmarks/latency.py
-
-With the argument `tour`, it times the tour's first pictures instead.
-"""
+"""From slider to picture, in real JupyterLab: python benchmarks/latency.py"""
 
 import os
-import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
 from browser import Lab
-from common import cold
+from common import main
 
 import labkit as lk
+from labkit_course.results.table import Table
 
 SETUP = """import ipywidgets, labkit as lk, matplotlib.pyplot as plt
 arena, ex, w = lk.worlds.arena(), lk.experiments, lk.widgets
@@ -40,18 +37,17 @@ def locate(hidden):
     lk.plots.panorama(match, ax["c"])
     lk.plots.votes(belief.votes.support.T, belief.votes.centres_deg, ax["d"])
     plt.show()"""
-# For each case: its cell, its slider, and the case that it is held against.
+ANT = "lk.datasets.seville(), 'Ant1_Route1', 'sector-memory', spacing_m=0.1"
+# For each case: its cell, and its slider.
 CASES = {
-    "arena, interact": (ARENA_INTERACT, "Scan range", None),
-    "arena": ("w.following_panel(arena)", "Scan range", "arena, interact"),
-    "arena workbench": ("w.following_workbench(arena)", "Scan range", None),
-    "hallway, interact": (HALLWAY_INTERACT, "Occlusion", None),
-    "hallway": ("w.localization_panel(hallway)", "Occlusion", "hallway, interact"),
-    "hallway, three methods": ("w.comparison_panel(hallway)", "Occlusion", None),
+    "Arena, `interact`": (ARENA_INTERACT, "Scan range"),
+    "Arena": ("w.following_panel(arena)", "Scan range"),
+    "Arena workbench": ("w.following_workbench(arena)", "Scan range"),
+    "Hallway, `interact`": (HALLWAY_INTERACT, "Occlusion"),
+    "Hallway": ("w.localization_panel(hallway)", "Occlusion"),
+    "Hallway, three methods": ("w.comparison_panel(hallway)", "Occlusion"),
+    "Seville": (f"w.following_panel({ANT})", "Scan range"),
 }
-if lk.datasets.available("seville"):
-    ANT = "lk.datasets.seville(), 'Ant1_Route1', 'sector-memory', spacing_m=0.1"
-    CASES["Seville"] = (f"w.following_panel({ANT})", "Scan range", None)
 PRESSES = 11  # each to a value that has not been shown before
 
 # From a key press on the slider until the first new picture has loaded, and until the last has.
@@ -71,47 +67,31 @@ ONE_PRESS = """(handle) => new Promise(resolve => {
 })"""
 
 
-def first_picture(lab, when):
-    lab.open("01-tour.ipynb")
-    began = time.perf_counter()
-    lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-    times = []
-    for pictures in ".jp-OutputArea img", "img.widget-image":
-        lab.page.wait_for_selector(pictures, state="attached")
-        times.append(time.perf_counter() - began)
-    print(f"tour, {when}: first picture {times[0]:.1f} s, first panel {times[1]:.1f} s")
-    lab.end_kernel()
+def press(cell, label):
+    """Move a cell's slider, and time its pictures."""
+    cell.locator("img").scroll_into_view_if_needed()
+    handle = cell.locator(f".widget-slider:has-text('{label}') .noUi-handle")
+    firsts_ms, lasts_ms = zip(*(handle.evaluate(ONE_PRESS) for _ in range(PRESSES)), strict=True)
+    return median(firsts_ms), median(lasts_ms)
 
 
-def sliders(lab):
-    lab.run_cells("latency.ipynb", [SETUP, *(cell for cell, _, _ in CASES.values())])
-    print("| Panel | First picture, ms | Worst, ms | Last picture, ms | `interact` ÷ first |")
-    print("|---|---|---|---|---|")
-    medians_ms = {}
-    for k, (name, (_, label, baseline)) in enumerate(CASES.items(), start=1):
-        cell = lab.page.locator(".jp-CodeCell").nth(k)
-        cell.locator("img").scroll_into_view_if_needed()
-        handle = cell.locator(f".widget-slider:has-text('{label}') .noUi-handle")
-        firsts_ms, lasts_ms = zip(
-            *(handle.evaluate(ONE_PRESS) for _ in range(PRESSES)), strict=True
-        )
-        medians_ms[name] = median(firsts_ms)
-        ratio = f"{medians_ms[baseline] / medians_ms[name]:.1f}" if baseline else ""
-        times = f"{medians_ms[name]:.0f} | {max(firsts_ms):.0f} | {median(lasts_ms):.0f}"
-        print(f"| {name} | {times} | {ratio} |", flush=True)
-    peak_kb = int(lab.ask("__import__('resource').getrusage(0).ru_maxrss"))
-    print(f"\nWith all of these open, the kernel peaked at {peak_kb // 1000} MB.")
+def tables():
+    lk.datasets.fetch("seville")  # say now if it is missing, and not from inside the browser
+    os.environ.pop("MPLBACKEND", None)  # `interact` needs Jupyter's own
+    figures = pd.DataFrame(columns=["First, ms", "Last, ms"])
+    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
+        lab.run_cells("latency.ipynb", [SETUP, *(source for source, _ in CASES.values())])
+        for k, (name, (_, label)) in enumerate(CASES.items(), start=1):
+            figures.loc[name] = press(lab.page.locator(".jp-CodeCell").nth(k), label)
+        peak_kb = int(lab.ask("__import__('resource').getrusage(0).ru_maxrss"))
+    first_ms = figures["First, ms"]
+    ratios = {
+        name: first_ms[f"{name}, `interact`"] / first_ms[name] for name in ("Arena", "Hallway")
+    }
+    figures["`interact` ÷ first"] = pd.Series(ratios)
+    yield Table("How soon does a picture follow its slider?", figures, [0, 0, 1], "Panel")
+    print(f"With all of these open, the kernel peaked at {peak_kb // 1000} MB.")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        tour = sys.argv[1:] == ["tour"]
-        if tour:
-            os.environ.update(cold(Path(folder) / "cache"))
-        os.environ.pop("MPLBACKEND", None)  # `interact` needs Jupyter's own
-        with Lab(Path(folder)) as lab:
-            if tour:
-                first_picture(lab, "compiling")
-                first_picture(lab, "compiled")
-            else:
-                sliders(lab)
+    main(tables())

@@ -1,19 +1,20 @@
-"""Query time on large maps: python benchmarks/localization.py [PLACES ...]
+"""Query time on large maps: python benchmarks/localization.py
 
 The places lie on a 7 cm grid in Seville's field site, and the queries between them. Every time is
 processor time, so set OPENBLAS_NUM_THREADS=1 to read it as the time on one core.
 """
 
-import sys
 import time
 from dataclasses import replace
 
 import numpy as np
-from common import peak_mb
+import pandas as pd
+from common import main
 
 import labkit as lk
 from labkit.io.models import model_bytes
 from labkit.panorama import resize
+from labkit_course.results.table import Table
 
 SPACING_M, QUERIES = 0.07, 40
 SHAPE, PIXEL_SHAPE = (36, 120), (24, 120)
@@ -62,26 +63,30 @@ def measure(scene, atlas, occlusion):
     return time_ms, np.mean([scene.right_places(k)[place] for k, place in enumerate(places)])
 
 
-def report(world, places):
-    scene = scene_of(world, places)
-    began = time.process_time()
-    atlas = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m)
-    print(
-        f"{places} places: built in {time.process_time() - began:.0f} s, "
-        f"{model_bytes(atlas) / 1e6:.0f} MB, peak {peak_mb():.0f} MB"
-    )
-    level = replace(atlas, tilt_search=None)
-    maps = {"pixels": OneProduct(scene.stored), "robust": atlas, "no tilt search": level}
-    if places <= MOST_PLACES_TO_SEARCH:
-        maps["no shortlist either"] = replace(level, matcher=replace(level.matcher, shortlist=None))
-    for occlusion in 0.0, 0.5, 0.8:
-        results = {name: measure(scene, each, occlusion) for name, each in maps.items()}
-        for name, (time_ms, right) in results.items():
-            speed = f"{time_ms:.1f} ms, × {time_ms / results['pixels'][0]:.2f}"
-            print(f"  {occlusion:.0%} hidden, {name}: {speed}, {right:.2f} right")
+def tables(sizes=(4000, 20_000)):
+    world, queries, costs = lk.datasets.seville(), {}, {}
+    for places in sizes:
+        scene, began = scene_of(world, places), time.process_time()
+        atlas = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m)
+        build_s, size_kb = time.process_time() - began, model_bytes(atlas) / 1e3
+        costs[places] = {"Seconds": build_s, "kB a place": size_kb / places}
+        pixels = OneProduct(scene.stored)
+        # Every place is matched in full, and only as it stands: that alone takes long.
+        exhaustive = replace(
+            atlas, tilt_search=None, matcher=replace(atlas.matcher, shortlist=None)
+        )
+        for occlusion in 0.0, 0.5, 0.8:
+            pixels_ms, pixels_right = measure(scene, pixels, occlusion)
+            time_ms, right = measure(scene, atlas, occlusion)
+            row = {"Time, ms": time_ms, "Ratio to pixels": time_ms / pixels_ms}
+            row |= {"Right": right, "Right, pixels": pixels_right}
+            if places <= MOST_PLACES_TO_SEARCH:
+                row["Right, exhaustive"] = measure(scene, exhaustive, occlusion)[1]
+            queries[f"{places}, {occlusion:.0%}"] = row
+    figures = pd.DataFrame(queries).T
+    yield Table("How fast is a large map?", figures, [0, 2, 2, 2, 2], "Places, hidden")
+    yield Table("What does building it cost?", pd.DataFrame(costs).T, 0, "Places")
 
 
 if __name__ == "__main__":
-    seville = lk.datasets.seville()
-    for count in sys.argv[1:] or (4000, 20_000):
-        report(seville, int(count))
+    main(tables())

@@ -1,14 +1,17 @@
 """Time and peak memory as inputs grow, each in a fresh process: python benchmarks/scaling.py"""
 
-import subprocess
+import resource
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from common import once, peak_mb, seconds
+from common import once
 
 import labkit as lk
+
+HD_PX = (1920, 1080)
 
 
 def views(count):
@@ -17,50 +20,40 @@ def views(count):
     return lk.capture_grid(lk.SimulatedRig(world), places)
 
 
-def train(method, count):
+def show(task, took_s):
+    units_per_mb = 1e6 if sys.platform == "darwin" else 1e3
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_mb
+    print(f"{task}: {took_s:.2f} s, {peak_mb:.0f} MB", flush=True)
+
+
+def learning(learn, method, count):
     recording = views(count)
-    lk.train(recording[:3], method)
-    return f"{once(lambda: lk.train(recording, method)):.2f} s"
+    learn(recording[:3], method)  # compiles
+    show(f"{learn.__name__}, {method}, {count} views", once(learn, recording, method))
 
 
-def locate(method, count):
-    recording, maps = views(count), []
-    lk.build_map(recording[:3], method)
-    build_s = once(lambda: maps.append(lk.build_map(recording, method)))
-    query_s = seconds(lambda: maps[0].locate(recording.panoramas[1]))
-    return f"build {build_s:.1f} s, query {1e3 * query_s:.1f} ms"
+def video(count):
+    import cv2  # here, so that it adds nothing to the other cases' memory
 
-
-def video(_, count):
-    import cv2
-
-    ring = lk.optics.MirrorRing(
-        frame_px=(1920, 1080), centre_px=(960, 540), inner_px=200, outer_px=530
-    )
+    ring = lk.optics.MirrorRing(frame_px=HD_PX, centre_px=(960, 540), inner_px=200, outer_px=530)
     frame = np.dstack([np.uint8(255 * ring.wrap(views(1).panoramas[0]))] * 3)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "film.mp4"
-        writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 30, (1920, 1080))
+        writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 30, HD_PX)
         for _ in range(count):
             writer.write(frame)
         writer.release()
-        return f"{once(lambda: lk.load_recording(path, ring)):.0f} s"
+        show(f"load_recording, {count} frames of HD video", once(lk.load_recording, path, ring))
 
 
 CASES = [
-    *(("train", method, count) for method in ("paper", "boost") for count in (57, 570)),
-    *(("locate", "paper", count) for count in (41, 410)),
-    *(("locate", "robust", count) for count in (41, 410, 4000)),
-    ("video", "HD", 18_000),
+    *((learning, lk.train, method, count) for method in ("paper", "boost") for count in (57, 570)),
+    *((learning, lk.build_map, "paper", count) for count in (41, 410)),
+    *((learning, lk.build_map, "robust", count) for count in (41, 410, 4000)),
+    (video, 18_000),
 ]
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        job, method, count = sys.argv[1:]
-        print(
-            f"{job} {method}, {count} views: {globals()[job](method, int(count))}, "
-            f"{peak_mb():.0f} MB"
-        )
-    else:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         for case in CASES:
-            subprocess.check_call([sys.executable, __file__, *map(str, case)])
+            fresh.submit(*case).result()

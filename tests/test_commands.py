@@ -8,8 +8,6 @@ from jupyterlab.labapp import LabApp
 
 import start
 from labkit.cli import main
-from labkit_course import results
-from labkit_course.results.table import Table
 
 
 @pytest.fixture
@@ -56,18 +54,6 @@ def test_the_set_up_prefers_wheels(monkeypatch, tmp_path):
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
     start.set_up(["video"])
     assert commands[0][-3:] == ["--prefer-binary", "-e", ".[test,video]"]
-
-
-def test_results_prints_the_tables_that_are_named(monkeypatch, capsys):
-    def squares(workers, checkpoint):
-        yield Table(f"{workers} worker, {checkpoint}", ["x", "y"], [["3", "9"]])
-
-    monkeypatch.setitem(results.TABLES, "squares", squares)
-    monkeypatch.setenv("HOME", "/home/ana")
-    assert main(["results", "squares", "--workers", "1", "--checkpoint=~/saved"]) == 0
-    assert capsys.readouterr().out.startswith("### 1 worker, /home/ana/saved\n\n| x | y |")
-    assert main(["results", "cubes"]) == 1
-    assert "must be one of 'following'" in capsys.readouterr().err
 
 
 def test_the_list_of_commands_loads_no_heavy_library():

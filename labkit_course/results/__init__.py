@@ -1,10 +1,16 @@
-"""The tables of docs/results.md, and the trials behind them. Each subject has a module."""
+"""The tables of docs/results.md, and the trials behind them.
+
+Each subject has a module. Its `TABLES` leads from the name of a command to a function, which is
+given a `Measure` to run its trials with, and yields each `Table`.
+"""
 
 from pathlib import Path
+from typing import Any
 
 import numba
 
 from labkit.errors import check_choice
+from labkit.experiments import sweep
 from labkit_course.results import following, homing, localization
 from labkit_course.results.table import report
 
@@ -37,4 +43,8 @@ def results(
     check_choice("The name of the results", name, TABLES)
     if workers is None:
         workers = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    report(TABLES[name](workers=workers, checkpoint=checkpoint), into)
+
+    def measure(trial: Any, **settings: Any) -> Any:
+        return sweep(trial, workers=workers, checkpoint=checkpoint, **settings).trials
+
+    report(TABLES[name](measure), into)

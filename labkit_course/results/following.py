@@ -1,140 +1,289 @@
-"""The measured results of route following."""
+"""The measured results of route following: first the tables, and then their trials.
+
+Settings were chosen on each ant's first route, and on arenas from seed 100 up. So the tables use
+the second routes, and the arenas from 0.
+"""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import product
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from labkit import datasets
-from labkit.experiments.attempts import ant_trial
-from labkit.experiments.changed_world import CONDITIONS
-from labkit.experiments.sweeps import sweep
-from labkit.route.training import DEFAULT_METHOD, METHODS
-from labkit_course.results import route_benchmarks as trials
-from labkit_course.results.route_benchmarks import ARENAS, NEVER_TURNING, PANORAMAS_ALONE, SUITES
-from labkit_course.results.table import Table, table_of
+import labkit as lk
+from labkit.geometry import Floats, Polyline, Rectangle
+from labkit_course import course
+from labkit_course.results.table import Measure, Table
 
-Routes = Sequence[str] | range
+DEFAULT, NEVER_TURNING = "sector-memory", "never turning"
+PANORAMAS_ALONE = f"{DEFAULT}, panoramas alone"
+RIVALS = ["boost", "paper", "perfect-memory", "windowed-memory", "infomax", "mushroom-body"]
+SECOND_ROUTES = [f"Ant{ant}_Route2" for ant in range(1, 16)]
+ARENAS = range(10)
+CORRIDORS_M = {"one pass": 0.0, "corridor": 0.2}
+SUITES = {
+    "eight": lk.experiments.CONDITIONS,
+    "harsh": {f"{deg}° up": lk.Conditions(pitch_deg=deg) for deg in (10, 20)}
+    | {f"{share:.0%} hidden": lk.Conditions(occlusion=share) for share in (0.6, 0.75, 0.9)},
+}
+STEP_M = 0.1  # between views and between steps, as in the changed-world protocol
 
-_SECOND_ROUTES = [f"Ant{ant}_Route2" for ant in range(1, 16)]  # the first ones were tuned on
-_CAPTURES = {"one pass": 0.0, "corridor": 0.2}
-_RIVALS = [DEFAULT_METHOD, "perfect-memory", NEVER_TURNING]  # for the smaller tables
-
-
-def following(**how: Any) -> Iterator[Table]:
-    """The changed-world protocol. `how` holds `sweep`'s workers and checkpoint."""
-    for place, routes in ("Seville", _SECOND_ROUTES), ("ten arenas", ARENAS):
-        for capture in _CAPTURES:
-            yield _changed_world(place, routes, capture, how)
-    yield _curve("tilt", "How many arrive when the camera is pitched up?", how)
-    yield _curve("occlusion", "How many arrive as more of the view is hidden?", how)
-    yield _all_routes(how)
-    yield _stopping(how)
-    yield _foreign_ground(how)
-    yield _campus(how)
-    yield _woodland(how)
+_seville = cache(lk.datasets.seville)
 
 
-def resets(**how: Any) -> Iterator[Table]:
-    """The Seville protocol of Ardin and colleagues, in clear views."""
-    columns: dict[str, pd.Series[float]] = {}
-    for capture, corridor_m in _CAPTURES.items():
-        run = partial(sweep, ant_trial, route=_SECOND_ROUTES, corridor_m=corridor_m, **how)
-        blind = run(method="perfect-memory", scan_deg=0).trials.assign(method=NEVER_TURNING)
-        runs = pd.concat([run(method=list(METHODS)).trials, blind]).groupby("method", sort=False)
-        columns |= {f"{capture}: {score}": runs[score].mean() for score in ("resets", "unaided")}
-    yield table_of("How often must an agent be put back on an ant's route?", pd.DataFrame(columns))
+def following(measure: Measure) -> Iterator[Table]:
+    """The changed-world protocol, other worlds, and real recordings."""
+    methods = [DEFAULT, PANORAMAS_ALONE, *RIVALS, NEVER_TURNING]
+    shares = _arrivals(measure, "eight", SECOND_ROUTES, methods, "one pass")
+    shares["mean"] = shares.mean(axis=1)
+    yield Table("How many runs arrive in a changed world?", shares)
+
+    methods, means = [DEFAULT, *RIVALS[:4], NEVER_TURNING], {}
+    for world, routes, capture in (
+        ("Seville", SECOND_ROUTES, "corridor"),
+        ("Arenas", ARENAS, "one pass"),
+        ("Arenas", ARENAS, "corridor"),
+    ):
+        shares = _arrivals(measure, "eight", routes, methods, capture)
+        means[f"{world}, {capture}"] = shares.mean(axis=1)
+    yield Table("Does a corridor or an arena help?", pd.DataFrame(means))
+
+    methods = [DEFAULT, "perfect-memory", NEVER_TURNING]
+    shares = _arrivals(measure, "harsh", SECOND_ROUTES, methods, "one pass")
+    yield Table("How far may the camera be pitched, or covered?", shares)
+
+    trials = measure(foreign_trial, route=[*SECOND_ROUTES, *ARENAS], alike=[False, True])
+    taught_in = np.where(trials.pop("route").isin(SECOND_ROUTES), "Seville", "An arena")
+    put_down_in = np.where(trials.pop("alike"), "a look-alike", "an unlike world")
+    totals = trials.groupby([taught_in, put_down_in], sort=False).sum()
+    totals["Mean steps"] = totals.pop("steps") / totals["Runs"]
+    yield Table("What does the default say in another world?", totals, 0, "Taught in, put down in")
+
+    trials = measure(campus_trial, method=methods, map_drive=["4", "9", "A", "D"])
+    totals, columns = trials.groupby("method", sort=False).sum(numeric_only=True), {}
+    for kind in "aligned frames", "frames":
+        for view in "clear", "hidden":
+            name = f"{totals[kind].iloc[0]:.0f} {kind}, {view}"
+            columns[name] = totals[f"{kind}, {view}"] / totals[kind]
+    yield Table("How many campus frames are turned back to within 15°?", pd.DataFrame(columns))
+
+    trials = measure(woodland_trial, method=[DEFAULT, *RIVALS[:3], NEVER_TURNING])
+    yield Table("How many degrees off is it in the woodland?", trials.set_index("method"), 1)
 
 
-def published_route(**how: Any) -> Iterator[Table]:
-    """The route paper's own experiments, in ten arenas."""
-    means = sweep(trials.published_trial, seed=ARENAS, **how).trials.mean()
-    yield Table(
-        "Does the published method arrive in the arena?",
-        ["Method", "From the route's own start", "Of ten displaced starts"],
-        [
-            [name, f"{means[f'{name} own']:.2f}", f"{means[f'{name} displaced']:.1f}"]
-            for name in ("paper", NEVER_TURNING)
-        ],
-    )
-    wrong = pd.Series({"At ±45°, as published": means["forward"], "All round": means["backward"]})
-    shares = wrong.to_frame("Share over 90° from the route's heading")
-    yield table_of("How many of its full scans point the wrong way?", shares, corner="Negatives")
-
-
-TABLES = {"following": following, "resets": resets, "published-route": published_route}
-
-
-def _means(
-    routes: Routes, methods: list[str], capture: str, suite: str, how: dict[str, Any]
+def _arrivals(
+    measure: Measure, suite: str, routes: Sequence[str | int], methods: list[str], capture: str
 ) -> pd.DataFrame:
-    """Each method's mean scores over the routes."""
-    settings = {"route": routes, "method": methods, "corridor_m": _CAPTURES[capture], **how}
-    runs = sweep(trials.suite_trial, suite=suite, **settings).trials
-    return runs.groupby("method", sort=False).mean(numeric_only=True)
+    """The share of runs that arrive, by method and condition; and the default's share of stops."""
+    trials = measure(suite_trial, route=routes, method=methods, capture=capture, suite=suite)
+    means = trials.groupby("method", sort=False).mean(numeric_only=True).T
+    arrived = means.loc[list(SUITES[suite])]
+    stopped = [means[DEFAULT][f"{name}, stopped"] for name in SUITES[suite]]
+    arrived.insert(1, f"{DEFAULT}, stops by sight", stopped)
+    return arrived.T
 
 
-def _changed_world(place: str, routes: Routes, capture: str, how: dict[str, Any]) -> Table:
-    methods = [*METHODS, NEVER_TURNING]
-    if capture == "one pass":
-        methods.insert(1, PANORAMAS_ALONE)
-    arrived = _means(routes, methods, capture, "eight", how)[list(CONDITIONS)]
-    question = f"How many runs arrive in a changed world? ({place}, {capture})"
-    return table_of(question, arrived.assign(mean=arrived.mean(axis=1)))
+def resets(measure: Measure) -> Iterator[Table]:
+    """The Seville protocol of Ardin and colleagues, in clear views.
+
+    Views and steps are 10 cm apart, and scans are ±60° in 5° steps, with no search. Not arriving
+    within three route lengths adds five resets. The unaided runs start 0 and ±10 cm from the route,
+    and must come within 20 cm of its end, never straying 1 m.
+    """
+    columns = {}
+    for capture, corridor_m in CORRIDORS_M.items():
+        ants = partial(
+            measure, lk.experiments.ant_trial, route=SECOND_ROUTES, corridor_m=corridor_m
+        )
+        blind = ants(method="perfect-memory", scan_deg=0).assign(method=NEVER_TURNING)
+        trials = pd.concat([ants(method=[DEFAULT, *RIVALS]), blind]).groupby("method", sort=False)
+        for score in "resets", "unaided":
+            columns[f"{capture}: {score}"] = trials[score].mean()
+    yield Table("How often must an agent be put back?", pd.DataFrame(columns))
 
 
-def _curve(suite: str, question: str, how: dict[str, Any]) -> Table:
-    means = _means(_SECOND_ROUTES, _RIVALS, "one pass", suite, how)
-    return table_of(f"{question} (Seville, one pass)", means[list(SUITES[suite])])
+def published_route(measure: Measure) -> Iterator[Table]:
+    """The route paper's own experiments."""
+    trials = measure(starts_trial, method=["paper", NEVER_TURNING], seed=ARENAS)
+    means = trials.drop(columns="seed").groupby("method", sort=False).mean()
+    yield Table("Does the published method arrive?", means, [2, 1])
+
+    shares = measure(wrong_way_trial, seed=ARENAS).drop(columns="seed").mean()
+    shares["Chance"] = 0.5
+    figures = shares.to_frame("Share over 90° off")
+    yield Table("How many full scans point the wrong way?", figures, corner="Negatives")
 
 
-def _all_routes(how: dict[str, Any]) -> Table:
-    routes = list(datasets.seville().routes)
-    means = {capture: _means(routes, _RIVALS, capture, "clear", how) for capture in _CAPTURES}
-    columns = {f"Arrive, {capture}": each["clear"] for capture, each in means.items()}
-    columns |= {f"Stop, {capture}": each["clear, stopped"] for capture, each in means.items()}
-    question = f"How many of all {len(routes)} routes are followed in clear views?"
-    return table_of(question, pd.DataFrame(columns))
+def mushroom_body(measure: Measure) -> Iterator[Table]:
+    """The first study's comparison of memories."""
+    errors = measure(study_trial).mean().to_frame("Mean errors")
+    yield Table("How do Ardin's memories compare?", errors, 1)
 
 
-def _stopping(how: dict[str, Any]) -> Table:
-    rows = {}
-    for place, routes in ("Seville", _SECOND_ROUTES), ("Ten arenas", ARENAS):
-        means = _means(routes, [DEFAULT_METHOD], "one pass", "eight", how).iloc[0]
-        rows[place] = {name: means[f"{name}, stopped"] for name in CONDITIONS}
-    question = "How many runs does the default end by sight, within 30 cm of the goal? (One pass)"
-    return table_of(question, pd.DataFrame(rows).T, corner="World")
+TABLES = {
+    "following": following,
+    "resets": resets,
+    "published-route": published_route,
+    "mushroom-body": mushroom_body,
+}
 
 
-def _foreign_ground(how: dict[str, Any]) -> Table:
-    settings = [
-        ("Seville", _SECOND_ROUTES, {"unlike": "an arena", "alike": "Seville, mirrored"}),
-        ("An arena", ARENAS, {"unlike": "the hallway", "alike": "each other arena"}),
-    ]
-    rows = []
-    for taught, routes, others in settings:
-        totals = sweep(trials.foreign_trial, route=routes, **how).trials.sum(numeric_only=True)
-        for kind, other in others.items():
-            counts = [totals[f"{kind} {score}"] for score in ("runs", "arrived", "lost")]
-            steps = totals[f"{kind} steps"] / counts[0]
-            rows.append([taught, other, *(f"{figure:.0f}" for figure in (*counts, steps))])
-    header = ["Taught in", "Put down in", "Runs", 'Say "arrived"', 'Say "lost"', "Mean steps"]
-    return Table("What does the default say in another world?", header, rows)
+def suite_trial(route: str | int, method: str, capture: str, suite: str) -> dict[str, float]:
+    """Train once, and run the changed-world protocol under each condition of a suite.
+
+    `route` names one of Seville's, or is the seed of an arena. Only the default under the eight
+    conditions starts on both sides. Otherwise the side goes by the route's number.
+    """
+    world, route_m, number = _route(route)
+    recording = lk.capture_route(lk.SimulatedRig(world), route_m, STEP_M, CORRIDORS_M[capture])
+    trial = partial(lk.experiments.changed_world_trial, route_m, _taught(recording, method), world)
+    starts_m = [0.1, -0.1]
+    if method != DEFAULT or suite != "eight":
+        starts_m = [starts_m[number % 2]]
+    results = {}
+    for name, conditions in SUITES[suite].items():
+        scores = trial(conditions, starts_m=starts_m)
+        results[name], results[f"{name}, stopped"] = scores["arrived"], scores["stopped"]
+    return results
 
 
-def _campus(how: dict[str, Any]) -> Table:
-    result = sweep(trials.campus_trial, method=_RIVALS, map_drive=["4", "9", "A", "D"], **how)
-    totals, columns = result.trials.groupby("method", sort=False).sum(numeric_only=True), {}
-    for kind, view in product(("aligned ", ""), ("clear", "hidden")):
-        frames = totals[f"{kind}frames"]
-        columns[f"{frames.iloc[0]:.0f} {kind}frames, {view}"] = totals[f"{kind}{view}"] / frames
-    return table_of("How many campus frames are turned back to within 15°?", pd.DataFrame(columns))
+def foreign_trial(route: str | int, alike: bool) -> dict[str, float]:
+    """Teach a route, and start from its first pose in other worlds, with nothing to bump into.
+
+    Seville's look-alike is its mirror image, and its unlike world is an arena. An arena's
+    look-alikes are the other nine, and its unlike world is the hallway.
+    """
+    world, route_m, _ = _route(route)
+    model = lk.train(lk.capture_route(lk.SimulatedRig(world), route_m, STEP_M))
+    agent = lk.agents.RouteFollower(model, step_m=STEP_M)
+    if isinstance(route, str):
+        others = [_mirrored(world) if alike else lk.worlds.arena(0)]
+    elif alike:
+        others = [lk.worlds.arena(seed) for seed in ARENAS if seed != route]
+    else:
+        others = [lk.worlds.hallway(0)]
+
+    start, unbounded, runs = (
+        Polyline(route_m).pose_at(0, STEP_M),
+        Rectangle(-100, -100, 100, 100),
+        [],
+    )
+    for other in others:
+        rig = lk.SimulatedRig(replace(other, workspace=unbounded, margin_m=None))
+        # These steps are enough to walk the longest route and look round at its end.
+        runs.append(lk.navigate(rig, agent, start, max_steps=120))
+    return {
+        "Runs": len(runs),
+        'Say "arrived"': sum(run.ended == "arrived" for run in runs),
+        'Say "lost"': sum(run.ended == "lost" for run in runs),
+        "steps": sum(len(run.actions) for run in runs),
+    }
 
 
-def _woodland(how: dict[str, Any]) -> Table:
-    methods = [DEFAULT_METHOD, "boost", "paper", "perfect-memory", NEVER_TURNING]
-    runs = sweep(trials.woodland_trial, method=methods, **how).trials.set_index("method")
-    errors_deg = runs["error_deg"].to_frame("Median error")
-    return table_of("How far off is the turn in the woodland?", errors_deg, "{:.1f}°")
+def campus_trial(method: str, map_drive: str) -> dict[str, float]:
+    """Count the other drive's frames that are turned back to within 15°, after a random turn.
+
+    Only frames with a match on the map count. In some, one robot is turning on the spot, so the
+    *aligned* frames, which face as their match does by pixel correlation, are also counted alone.
+    """
+    matches = lk.datasets.campus_matches().dropna()
+    matches = matches[matches.map_drive == map_drive]
+    stored, queries = lk.datasets.campus(map_drive), lk.datasets.campus(matches.query_drive.iloc[0])
+    model, rng, rows = _taught(stored, method), np.random.default_rng(0), []
+    for frame, match in zip(matches.query_frame, matches.best_frame, strict=True):
+        turn_deg = rng.uniform(-30, 30)
+        turned = lk.panorama.turn(queries.panoramas[frame], turn_deg)
+        views = turned, lk.corrupt.occlude(turned, 0.5, seed=frame)
+        errors_deg = [turn_deg + (lk.scan(model, view).turn_deg or 0.0) for view in views]
+        apart_deg = lk.panorama.turn_between(queries.panoramas[frame], stored.panoramas[match])
+        rows.append(np.abs([apart_deg, *errors_deg]) <= 15)
+    aligned, clear, hidden = np.transpose(rows)
+    return {
+        "frames": len(rows),
+        "frames, clear": clear.sum(),
+        "frames, hidden": hidden.sum(),
+        "aligned frames": aligned.sum(),
+        "aligned frames, clear": (aligned & clear).sum(),
+        "aligned frames, hidden": (aligned & hidden).sum(),
+    }
+
+
+def woodland_trial(method: str) -> dict[str, float]:
+    """The median error of the turn, in degrees, over the repeat's frames turned by ±30°."""
+    training, repeat = lk.datasets.woodland("training"), lk.datasets.woodland("repeat")
+    errors_deg = lk.experiments.heading_errors(_taught(training, method), training, repeat)
+    return {"Median error": float(np.median(errors_deg))}
+
+
+def starts_trial(method: str, seed: int) -> dict[str, float]:
+    """The route paper's ten starts in one arena, 5 cm apart. The fifth is the route's own."""
+    world, scan_deg = lk.worlds.arena(seed), 0 if method == NEVER_TURNING else 60
+    attempt = partial(lk.experiments.attempt_route, world, "main", "paper", seed=seed)
+    lefts_m = np.arange(4, -6, -1) * 0.05
+    arrived = [attempt(left_m=left_m, scan_deg=scan_deg).run.arrived for left_m in lefts_m]
+    return {"From the route's own start": arrived[4], "Of ten starts": sum(arrived)}
+
+
+def wrong_way_trial(seed: int) -> dict[str, float]:
+    """The share of an arena's full scans that point backward, for two choices of negatives."""
+    world, route_m, _ = _route(seed)
+    rig, shares = lk.SimulatedRig(world), {}
+    recording = lk.capture_route(rig, route_m)
+    samplings = {
+        "At ±45°, as published": lk.Sampling(),
+        "All round": lk.Sampling((45, 90, 135, 180)),
+    }
+    for name, sampling in samplings.items():
+        model = lk.train(recording, "paper", seed=seed, sampling=sampling)
+        shares[name] = lk.experiments.heading_field(rig, model, route_m).wrong_share
+    return shares
+
+
+def study_trial() -> dict[str, float]:
+    """Each memory's mean errors in the first study, at full size.
+
+    The notebook holds the protocol: each ant's second route, taught by one pass; a 296° eye of
+    36 × 10 pixels; scans in 2° steps; and the best score wins.
+    """
+    _seville()  # without the data, the notebook would skip its work
+    study = course.read_notebook(course.shipped("notebooks") / "studies/1-mushroom-body.ipynb")
+    code = "\n".join(cell.source for cell in study.cells if cell.cell_type == "code")
+    names: dict[str, Any] = {}
+    with redirect_stdout(None):
+        exec(code.replace("FULL_SIZE = False", "FULL_SIZE = True"), names)
+    return dict(names["by_model"]["errors"].mean())
+
+
+class _NeverTurning:
+    """Chance: a model to which no direction is more familiar than another."""
+
+    def scores(self, panorama: lk.panorama.Image, offsets_deg: Floats) -> Floats:
+        return np.zeros(len(offsets_deg))
+
+
+def _taught(recording: lk.Recording, method: str) -> lk.Familiarity:
+    if method == NEVER_TURNING:
+        return _NeverTurning()
+    if method == PANORAMAS_ALONE:
+        return lk.train(lk.Recording(recording.panoramas))
+    return lk.train(recording, method)
+
+
+def _route(route: str | int) -> tuple[lk.worlds.World, Floats, int]:
+    """A route's world, its points and its number."""
+    if isinstance(route, str):
+        return _seville(), _seville().routes[route], list(_seville().routes).index(route)
+    world = lk.worlds.arena(route)
+    return world, world.routes["main"], route
+
+
+def _mirrored(world: lk.worlds.World) -> lk.worlds.World:
+    """Another field of the same grass: x and y change places."""
+    objects = {
+        name: replace(mesh, triangles=mesh.triangles[..., [1, 0, 2]])
+        for name, mesh in world.objects.items()
+    }
+    return replace(world, objects=objects)

@@ -1,34 +1,41 @@
 """A table of results, and how it is printed and written into a page."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+
+# Takes a trial and its settings, as `lk.experiments.sweep` does, and gives a row for each trial.
+Measure = Callable[..., pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The answer to one question, with one figure in each cell."""
+    """The answer to one question, with one figure in each cell.
+
+    The index of `figures` names the rows, in a first column headed `corner`. `decimals` is one
+    number for the whole table, or one for each column. NaN leaves a cell empty.
+    """
 
     question: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    figures: pd.DataFrame
+    decimals: int | list[int] = 2
+    corner: str = "Method"
 
     def markdown(self) -> str:
-        """The question as a heading, and the table under it."""
-        header, *rows = (f"| {' | '.join(row)} |" for row in (self.header, *self.rows))
-        rule = "|---" * len(self.header) + "|"
-        return "\n".join([f"### {self.question}", "", header, rule, *rows, ""])
-
-
-def table_of(
-    question: str, figures: pd.DataFrame, form: str = "{:.2f}", corner: str = "Method"
-) -> Table:
-    """A table of a data frame's figures, with its index in a first column headed `corner`."""
-    rows = [[str(name), *map(form.format, row)] for name, row in figures.iterrows()]
-    return Table(question, [corner, *figures.columns], rows)
+        """The table, without its question."""
+        decimals = np.broadcast_to(self.decimals, len(self.figures.columns))
+        lines = [_line([self.corner, *self.figures.columns]), "|---" * (len(decimals) + 1) + "|\n"]
+        for name, row in self.figures.iterrows():
+            label = ", ".join(name) if isinstance(name, tuple) else name
+            cells = [
+                "" if np.isnan(x) else f"{x:.{n}f}" for x, n in zip(row, decimals, strict=True)
+            ]
+            lines.append(_line([label, *cells]))
+        return "".join(lines)
 
 
 def report(tables: Iterable[Table], into: Path | None = None) -> None:
@@ -36,17 +43,20 @@ def report(tables: Iterable[Table], into: Path | None = None) -> None:
     if into is not None and not into.is_file():  # say so before the minutes of measuring
         raise FileNotFoundError(f"There is no page {into} to write the tables into.")
     for table in tables:
-        print(table.markdown(), flush=True)
+        print(f"### {table.question}\n\n{table.markdown()}", flush=True)
         if into is not None:
             page = into.read_text(encoding="utf-8")
             into.write_text(_with_table(page, table), encoding="utf-8")
 
 
+def _line(cells: list[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |\n"
+
+
 def _with_table(page: str, table: Table) -> str:
     """The page, with `table` in place of the first one under its question. Prose stays."""
-    heading, rows = table.markdown().split("\n\n")
-    prose, old_rows = r"(?:[^#|\n].*\n|\n)*", r"(?:\|.*\n?)+"
-    found = re.search(rf"^{re.escape(heading)}\n{prose}({old_rows})", page, re.MULTILINE)
+    prose, rows = r"(?:[^#|\n].*\n|\n)*", r"(?:\|.*\n?)+"
+    found = re.search(rf"^### {re.escape(table.question)}\n{prose}({rows})", page, re.MULTILINE)
     if found is None:
-        raise ValueError(f'The page has no table under "{heading}". Add both, and run this again.')
-    return page[: found.start(1)] + rows + page[found.end(1) :]
+        raise ValueError(f'The page has no table under "### {table.question}". Add both.')
+    return page[: found.start(1)] + table.markdown() + page[found.end(1) :]

@@ -12,7 +12,6 @@ from labkit.experiments import CONDITIONS, changed_world_trial
 from labkit.geometry import Polyline
 from labkit.route.sector_memory import finding
 from labkit.worlds.conditions import Viewer
-from labkit_course.results import following as results
 
 
 @pytest.fixture(scope="module")
@@ -144,16 +143,6 @@ def test_it_needs_no_odometry_and_a_reset_repeats_a_run(arena, model, path):
         ends.append(pose)
         assert action.status == "arrived"
     assert ends[0] == ends[1]
-
-
-def test_the_tables_of_results_are_made_from_runs(monkeypatch):
-    monkeypatch.setattr(results, "METHODS", ["sector-memory"])
-    table = results._changed_world("an arena", range(1), "corridor", {})
-    assert table.header == ["Method", *CONDITIONS, "mean"]
-    assert [(row[0], row[-1]) for row in table.rows] == [
-        ("sector-memory", "1.00"),
-        ("never turning", "0.00"),
-    ]
 
 
 def test_staring_at_a_look_alike_of_the_goal_does_not_convince_it(model, walk):

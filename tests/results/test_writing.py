@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
-import labkit as lk
+from labkit.cli import main
 from labkit_course.results import TABLES, results
 from labkit_course.results.table import Table
 
@@ -29,11 +31,16 @@ SQUARES = "| x | y |\n|---|---|\n| 2 | 4.0 |\n| 3 | 9.0 |\n"
 
 @pytest.fixture(autouse=True)
 def _squares(monkeypatch):
-    def squares(**how):
-        trials = lk.experiments.sweep(lambda x: {"y": x * x}, x=[2, 3], **how).trials
-        yield Table("What are the squares?", ["x", "y"], trials.astype(str).to_numpy())
+    def squares(measure):
+        trials = measure(lambda x: {"y": x * x}, x=[2, 3])
+        yield Table("What are the squares?", trials.set_index("x"), 1, corner="x")
 
     monkeypatch.setitem(TABLES, "squares", squares)
+
+
+def test_each_column_has_its_own_decimals_and_a_missing_figure_is_left_out():
+    figures = pd.DataFrame({("a", "b"): {"x": 1.26, "y": 1.26, "z": np.nan}}).T
+    assert Table("Why?", figures, [0, 1, 1]).markdown().endswith("| a, b | 1 | 1.3 |  |\n")
 
 
 def test_with_no_name_the_names_are_listed(capsys):
@@ -46,17 +53,18 @@ def test_a_wrong_name_is_told_the_right_ones():
         results("cubes")
 
 
-def test_the_tables_are_printed_and_their_trials_kept(capsys):
-    results("squares", workers=1, checkpoint=Path("saved"))
+def test_the_command_prints_the_tables_and_keeps_their_trials(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert main(["results", "squares", "--workers", "1", "--checkpoint=~/saved"]) == 0
     assert capsys.readouterr().out == f"### What are the squares?\n\n{SQUARES}\n"
-    assert Path("saved").exists()
+    assert (tmp_path / "saved").exists()
 
 
 def test_a_table_replaces_the_one_under_its_heading_and_nothing_else():
     page = Path("page.md")
     page.write_text(PAGE, encoding="utf-8")
     for _ in range(2):
-        results("squares", workers=1, into=page)
+        assert main(["results", "squares", "--workers", "1", "--into", "page.md"]) == 0
         assert page.read_text(encoding="utf-8") == PAGE.replace("| old |\n|---|\n| 1 |\n", SQUARES)
 
 

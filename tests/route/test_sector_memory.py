@@ -14,7 +14,6 @@ from labkit.route.classifier import BoostModel
 from labkit.route.sector_memory import _kernels
 from labkit.route.sector_memory.matching import SEARCH_GRID, Matcher, best_fit
 from labkit.route.sector_memory.memory import SectorMemory
-from labkit_course.results.route_benchmarks import campus_trial
 
 
 @pytest.fixture(scope="module")
@@ -167,10 +166,3 @@ def test_options_of_boosting_choose_boost_unless_a_method_is_named(walk, model):
     assert isinstance(lk.train(walk[:3], rounds=5, pool_size=50), BoostModel)
     with pytest.raises(ValueError, match="no option rounds"):
         lk.train(walk[:3], "sector-memory", rounds=5)
-
-
-def test_a_real_drive_hours_later_is_turned_back_even_when_half_hidden(data):
-    data("campus")
-    counts = campus_trial("sector-memory", "A")
-    assert counts["aligned clear"] >= 0.95 * counts["aligned frames"]
-    assert counts["aligned hidden"] >= 0.85 * counts["aligned frames"] > 50
