@@ -4,7 +4,7 @@ from importlib.metadata import version as installed_version
 
 project = "labkit"
 release = installed_version("labkit")
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 
 html_theme = "furo"
 html_title = "labkit"
@@ -16,6 +16,14 @@ nb_output_stderr = "remove"
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 4
+
+# autosummary writes a page for each name in api.md, from the templates.
+templates_path = exclude_patterns = ["docs/templates"]
+# On Windows and macOS, the pages of lk.scan and lk.Scan would be one file.
+autosummary_filename_map = {"labkit.Scan": "labkit.Scan-class"}
+# A class with two public names, such as lk.Pose and lk.geometry.Pose, may be linked by either.
+suppress_warnings = ["ref.python"]
+toc_object_entries_show_parents = "hide"
 
 default_role = "code"  # docstrings write `name`, as Markdown does
 autodoc_member_order = "bysource"

@@ -1,6 +1,7 @@
 import doctest
 import importlib
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -57,10 +58,15 @@ def test_the_manuals_short_agent_never_scans_and_runs_in_the_workbench(arena):
     assert (run.arrived, run.scans) == (True, ())
 
 
-def test_the_reference_names_everything_public():
+def test_the_reference_lists_everything_public_and_nothing_that_is_gone():
     reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    names = [name.rpartition(".")[2] for name in PUBLIC]
-    assert [name for name in names if not re.search(rf"[`.]{name}\b", reference)] == []
+    listed = {f"labkit.{name}" for name in re.findall(r"^   ([\w.]+)$", reference, re.MULTILINE)}
+    spelt_out = [*NAMESPACES, lk.exercises]
+    public = {f"{each.__name__}.{name}" for each in spelt_out for name in each.__all__}
+    constants = {f"labkit.{name}" for name in re.findall(r"`(\w+\.[A-Z_]+)`", reference)}
+    assert public - {each.__name__ for each in spelt_out} - listed - constants == set()
+    for name in listed:
+        pkgutil.resolve_name(name)
 
 
 def test_every_public_name_documents_each_of_its_parameters():

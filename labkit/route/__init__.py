@@ -1,6 +1,6 @@
 """Following a route by the familiarity of views.
 
-The names in `__init__.pyi` are the steps that the lessons teach. Each is imported when first used.
+Its public names are steps that the lessons teach. Each is imported when it is first used.
 """
 
 import lazy_loader

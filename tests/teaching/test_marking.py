@@ -73,7 +73,7 @@ def test_an_endless_cell_costs_no_marks_even_if_it_ignores_the_interrupt(own_cou
     deaf = "import time\nwhile True:\n    try: time.sleep(1)\n    except: pass"
     for name, loop in ("endless", "while True: print('again')"), ("deaf", deaf):
         hand_in_cells(f"{name}.ipynb", f"def area(width, height): {AREA}", loop, HALF_CELL)
-    table = marks(own_course, "--seconds", "5")
+    table = marks(own_course, "--seconds", "3")
     assert {(row["score"], row["status"]) for row in table.values()} == {("2", "out of time")}
     assert table["endless"]["notes"] == "Cell 2: it ran out of time."
     assert table["deaf"]["notes"] == "Cell 2: the kernel ended here, so it was left out."
@@ -82,7 +82,7 @@ def test_an_endless_cell_costs_no_marks_even_if_it_ignores_the_interrupt(own_cou
 def test_a_hand_in_of_many_endless_cells_is_cut_short_and_still_tested(own_course, monkeypatch):
     monkeypatch.setattr("labkit_course.marking.hand_in._MOST_MISHAPS", 1)
     hand_in_cells("slow.ipynb", HALF_CELL, *["while True: pass"] * 3)
-    row = marks(own_course, "--seconds", "5")["slow"]
+    row = marks(own_course, "--seconds", "3")["slow"]
     assert (row["half"], row["status"]) == ("1", "out of time")
     assert "no time left for: Cell 3, Cell 4." in row["notes"]
 
@@ -128,15 +128,15 @@ def test_labkits_own_answers_earn_nothing_but_its_helpers_may_be_used():
     assert row["notes"].count("labkit's code answers it") == 2
 
 
-@pytest.mark.parametrize("variable", ["JUPYTER_PATH", "PYTHONOPTIMIZE"])
-def test_marks_do_not_depend_on_the_teachers_kernels_or_settings(variable, own_course, monkeypatch):
+def test_marks_do_not_depend_on_the_teachers_kernels_or_settings(own_course, monkeypatch):
     Path("jupyter/kernels/python3").mkdir(parents=True)
     # This kernel stands for that of an environment with no labkit.
     launch = "import sys; sys.modules['labkit'] = None; import runpy; "
     launch += "runpy.run_module('ipykernel_launcher', run_name='__main__')"
     argv = [sys.executable, "-c", launch, "-f", "{connection_file}"]
     Path("jupyter/kernels/python3/kernel.json").write_text(json.dumps({"argv": argv}))
-    monkeypatch.setenv(variable, str(Path("jupyter").resolve()) if "PATH" in variable else "1")
+    monkeypatch.setenv("JUPYTER_PATH", str(Path("jupyter").resolve()))
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
     hand_in_as("ana.ipynb", own_course, "return width + height", HALF)
     row = marks(own_course)["ana"]
     assert [row["area"], row["half"]] == ["0", "1"]
