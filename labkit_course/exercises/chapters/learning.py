@@ -52,7 +52,7 @@ def _two_rectangles(image: Floats, *box: int) -> Any:
 
 
 def _image_and_box(rng: Generator) -> Arguments:
-    return (rng.random(_SHAPE), *_box(rng))
+    return rng.random(_SHAPE), *_box(rng)
 
 
 hint = "The left cell is image[top : top + height, left : left + width]."
@@ -108,7 +108,7 @@ def _rectangle_mean(table: Floats, *box: int) -> Any:
 
 
 def _table_and_box(rng: Generator) -> Arguments:
-    return (_draw_table(rng), *_box(rng))
+    return _draw_table(rng), *_box(rng)
 
 
 hint = (
@@ -405,7 +405,7 @@ def _same_classifier(answer: Any, expected: Any, arguments: Arguments) -> bool:
 
 
 def _draw_training(rng: Generator) -> Arguments:
-    return (*_draw_examples(rng, 3, 30), int(rng.integers(2, 5)))
+    return *_draw_examples(rng, 3, 30), int(rng.integers(2, 5))
 
 
 hint = (

@@ -343,7 +343,7 @@ def _draw_ratios(rng: Generator) -> Floats:
 
 
 def _ratios_and_hidden(rng: Generator) -> Arguments:
-    return (_draw_ratios(rng), rng.uniform(0.05, 0.95))
+    return _draw_ratios(rng), rng.uniform(0.05, 0.95)
 
 
 hint = "Mix each ratio with 1, which is the ratio of a hidden sector."
@@ -373,7 +373,7 @@ def _chain_ratio(ratios: Floats, stay: float) -> Floats:
 
 
 def _ratios_and_stay(rng: Generator) -> Arguments:
-    return (_draw_ratios(rng), rng.uniform(0.6, 0.98))
+    return _draw_ratios(rng), rng.uniform(0.6, 0.98)
 
 
 hint = (
