@@ -4,9 +4,19 @@ import os
 from unittest import mock
 
 import matplotlib
+import nbformat
 from nbclient import NotebookClient
 
-from labkit_course import running
+from labkit_course import course, running
+
+# How the slow cells begin that use neither an exercise nor real data. The browser's test runs them.
+SLOW = "covered = ", "noisy = ", "if gantry and ", "workbench = "
+
+
+def students_copy(path):
+    notebook = nbformat.reads(course.handout(path, solutions=False), 4)
+    notebook.cells = [cell for cell in notebook.cells if not cell.source.startswith(SLOW)]
+    return notebook
 
 
 def run(notebook, folder):

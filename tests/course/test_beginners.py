@@ -10,7 +10,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from labkit.exercises import EXERCISES
 from labkit_course import course
-from tests.course.kernels import run
+from tests.course.kernels import run, students_copy
 
 ROOT = Path(__file__).parents[2]
 _, *PARTS = re.split(r"# %% (\w+)\n", (ROOT / "tests/course/beginner_answers.ipy").read_text())
@@ -32,7 +32,6 @@ RESULTS = {
     "11": ["curves", "a", "runs"],
     "12": ["arrows", "costs", "run"],
 }
-SLOW_AND_WITH_NO_ANSWER = "covered = ", "noisy = ", "if gantry and ", "workbench = "
 VERIFY = """import sys
 sys.path.append({root!r})
 from tests.course.claims import verify
@@ -40,12 +39,10 @@ assert not (untrue := verify({name!r}, globals(), {about})), untrue"""
 
 
 def as_a_beginner_leaves_it(path):
-    notebook = nbformat.reads(course.handout(path, solutions=False), 4)
+    notebook = students_copy(path)
     for cell in notebook.cells:
         if name := re.search(r"exercises\.check\((\w+)\)", cell.source):
             cell.source = ANSWERS[name[1]] + cell.source.splitlines()[-1]
-        elif cell.source.startswith(SLOW_AND_WITH_NO_ANSWER):
-            cell.source = ""
     return notebook
 
 

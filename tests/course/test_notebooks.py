@@ -5,7 +5,7 @@ import pytest
 
 from labkit_course import course
 from tests.course.claims import CLAIMS
-from tests.course.kernels import run
+from tests.course.kernels import run, students_copy
 
 NOTEBOOKS = pytest.mark.parametrize("path", course.notebooks(), ids=lambda path: path.stem)
 
@@ -33,7 +33,7 @@ def test_a_notebook_is_stored_clean_and_has_every_part_of_a_lesson(path):
 
 @NOTEBOOKS
 def test_the_student_copy_runs_alone_unsolved_and_with_no_data(path, tmp_path):
-    notebook = nbformat.reads(course.handout(path, solutions=False), 4)
+    notebook = students_copy(path)
     printed = run(notebook, tmp_path)
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
