@@ -19,11 +19,13 @@ from .agents.capture import capture_grid as capture_grid
 from .agents.capture import capture_route as capture_route
 from .agents.following import follow as follow
 from .agents.loop import navigate as navigate
-from .agents.path_comparison import compare_paths as compare_paths
 from .agents.run import Run as Run
+from .agents.run import compare_paths as compare_paths
 from .belief import Belief as Belief
+from .devices.conditions import ChangedRig as ChangedRig
+from .devices.conditions import Conditions as Conditions
 from .devices.opening import open_rig as open_rig
-from .devices.recorded_grid import GridRig as GridRig
+from .devices.simulated import GridRig as GridRig
 from .devices.simulated import SimulatedRig as SimulatedRig
 from .errors import optional as optional
 from .geometry import Pose as Pose
@@ -51,4 +53,3 @@ from .route.sampling import Sampling as Sampling
 from .route.scanning import Scan as Scan
 from .route.scanning import scan as scan
 from .route.training import train as train
-from .worlds.conditions import Conditions as Conditions

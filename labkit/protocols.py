@@ -1,20 +1,16 @@
 """The shapes that join the parts. A class that fits one needs no base class and no registration.
 
-`Rig`, `Familiarity`, `Localizer` and `Agent` say what a class must have. The small protocols after
-each say what it may have as well; labkit uses those abilities wherever it finds them.
+Each protocol says what a class must have, and its docstring lists what it may have as well.
+`adapters.py` fills in whatever is left out.
 """
-
-from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, get_args, runtime_checkable
 
 from labkit.belief import Belief
 from labkit.errors import check_choice, check_range
-from labkit.geometry import Bounds, Floats, Pose
+from labkit.geometry import Floats, Pose
 from labkit.panorama import Image
-
-# What an agent decides to do next.
 
 Status = Literal["going", "searching", "arrived", "lost"]
 
@@ -48,9 +44,16 @@ class Action:
 
 
 class Rig(Protocol):
-    """A camera that can be moved.
+    """A camera that can be moved. It may also have:
 
-    It may also fit `HasBounds`, `HasElevation`, `HasIdentity` and `Travels`.
+    - `bounds`, a `lk.geometry.Bounds`: the workspace and its keep-out zones. Capture and
+      `navigate` keep to them.
+    - `elevation_deg`: the elevations of its panoramas' top and bottom edges, in degrees.
+    - `identity`: a dict of plain values, as JSON holds them, that is equal only for the same rig
+      and lens. A capture is resumed only on the same one.
+    - `travel_to(pose)`, which finds its own way round keep-out zones, as a real machine must. Such
+      a rig is taken to be real: its captures are saved as they come, and no panel moves it.
+    - `world`, a `World` whose routes, places and plan are used by trials and panels.
     """
 
     def move_to(self, pose: Pose, /) -> None:
@@ -61,43 +64,17 @@ class Rig(Protocol):
 
 
 @runtime_checkable
-class HasBounds(Protocol):
-    """A rig that may not go everywhere. Capture and `navigate` keep to its bounds."""
-
-    @property
-    def bounds(self) -> Bounds | None:
-        """The workspace and its keep-out zones."""
-
-
-@runtime_checkable
-class HasElevation(Protocol):
-    """A rig that knows how far up and down its panoramas look."""
-
-    @property
-    def elevation_deg(self) -> tuple[float, float] | None:
-        """The elevations of the top and bottom edges, in degrees."""
-
-
-@runtime_checkable
-class HasIdentity(Protocol):
-    """A rig that can be told from others, so that a capture is resumed only on the same one."""
-
-    @property
-    def identity(self) -> dict[str, object]:
-        """Plain values, as JSON holds them, that are equal only for the same rig and lens."""
-
-
-@runtime_checkable
-class Travels(Protocol):
-    """A rig that can find its own way round keep-out zones, as a real machine must."""
-
-    def travel_to(self, pose: Pose, /) -> None:
-        """Go to `pose` by any allowed way."""
-
-
-@runtime_checkable
 class Familiarity(Protocol):
-    """A memory of a route. It may also fit `Steers`, `HasBoundary` and `Resets`."""
+    """A memory of a route. It may also have:
+
+    - `steer(offsets_deg, scores)`, which returns the left turn in degrees, or None if no direction
+      is familiar. Without it, the best score wins.
+    - `boundary`: the score that parts familiar views from unfamiliar ones. A scan's confidence is
+      measured from it.
+    - `reset()`, if it remembers its last queries. That is called at the start of each run.
+    - `tracker(step_m)`, if it can keep track of where along the route it is. That returns a fresh
+      `RouteTracker` for a run in steps of about `step_m` metres.
+    """
 
     def scores(self, panorama: Image, offsets_deg: Floats, /) -> Floats:
         """Return how familiar the view would be after each left turn; higher is more familiar.
@@ -107,33 +84,16 @@ class Familiarity(Protocol):
 
 
 @runtime_checkable
-class Steers(Protocol):
-    """A route model with a steering rule of its own. Without one, the best score wins."""
-
-    def steer(self, offsets_deg: Floats, scores: Floats, /) -> float | None:
-        """Return the left turn in degrees, or None if no direction is familiar."""
-
-
-@runtime_checkable
-class HasBoundary(Protocol):
-    """A route model that classifies. A scan's confidence is measured from its boundary."""
-
-    @property
-    def boundary(self) -> float:
-        """The score that parts familiar views from unfamiliar ones."""
-
-
-@runtime_checkable
-class Resets(Protocol):
-    """A route model or a map that remembers its last queries."""
-
-    def reset(self) -> None:
-        """Forget them. This is called at the start of each run."""
-
-
-@runtime_checkable
 class Localizer(Protocol):
-    """A memory of places."""
+    """A memory of places. It may also have:
+
+    - `topology`: its places, in the order of a belief's probabilities, and which lie next to which.
+    - `reset()`, if it remembers its last queries.
+    - `locate_given(panorama, prior, trust)`, which returns the `Belief` about a view given what a
+      `Tracker` expects. `prior` is the probability of each place, supposing that the camera is on
+      the map, and `trust` is the probability that this prior is founded on the truth. Without it,
+      the tracker multiplies the prior by the probabilities of `locate`.
+    """
 
     def locate(self, panorama: Image, /) -> Belief:
         """Return the `Belief` about where a panorama, of shape (rows, columns), was taken."""
@@ -141,7 +101,11 @@ class Localizer(Protocol):
 
 @runtime_checkable
 class Agent(Protocol):
-    """Whatever decides, view by view, how to move. It is never told its true pose."""
+    """Whatever decides, view by view, how to move. It is never told its true pose.
+
+    One that plans its way may also have `heed(bounds)`. That is called before each run, and shows
+    it where the rig may go, though not where the rig is.
+    """
 
     def reset(self) -> None:
         """Forget the last run."""
@@ -162,35 +126,3 @@ class Agent(Protocol):
         Action
             The turn and the step to make, and whether the run is over.
         """
-
-
-@runtime_checkable
-class HeedsBounds(Protocol):
-    """An agent that plans its way, and so is shown the floor plan, though not its place on it."""
-
-    def heed(self, bounds: Bounds, /) -> None:
-        """Take note of where the rig may go. This is called before each run."""
-
-
-def bounds_of(rig: Rig) -> Bounds | None:
-    """The bounds of a rig, or None if it may go anywhere."""
-    return rig.bounds if isinstance(rig, HasBounds) else None
-
-
-def elevation_of(rig: Rig) -> tuple[float, float] | None:
-    """The elevation span of a rig's panoramas, or None if it is unknown."""
-    return rig.elevation_deg if isinstance(rig, HasElevation) else None
-
-
-def travel(rig: Rig, pose: Pose) -> None:
-    """Go to `pose`, round any keep-out zones if the rig knows how."""
-    if isinstance(rig, Travels):
-        rig.travel_to(pose)
-    else:
-        rig.move_to(pose)
-
-
-def reset(model: object) -> None:
-    """Start a run afresh, if the model remembers its last queries."""
-    if isinstance(model, Resets):
-        model.reset()

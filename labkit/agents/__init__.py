@@ -1,8 +1,9 @@
 """What moves a rig: the one loop, the agents that decide in it, and capture."""
 
+from labkit.agents.following import RunSettings
 from labkit.agents.go_to import GoTo
 from labkit.agents.homing import Homing
-from labkit.agents.referees import Referee, Ruling
+from labkit.agents.loop import Referee, Ruling
 from labkit.agents.route_follower import RouteFollower
 
-__all__ = ["GoTo", "Homing", "Referee", "RouteFollower", "Ruling"]
+__all__ = ["GoTo", "Homing", "Referee", "RouteFollower", "Ruling", "RunSettings"]

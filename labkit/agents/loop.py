@@ -7,19 +7,42 @@ is told the true pose, says when the run is over.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from typing import Protocol
 
 import numpy as np
 
-from labkit.agents.referees import Referee, Ruling
+from labkit.adapters import AnyAgent, AnyRig
 from labkit.agents.run import Ending, Run
 from labkit.agents.watchful import Watched, Watchful
-from labkit.devices.simulated import SimulatedRig
+from labkit.devices.conditions import ChangedRig, Conditions
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
-from labkit.panorama import Image, as_panorama
 from labkit.progress import track
-from labkit.protocols import Action, Agent, HeedsBounds, Rig, bounds_of, elevation_of, travel
-from labkit.worlds.conditions import Conditions, Viewer
+from labkit.protocols import Action, Agent, Rig
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What a referee decides. By default the run simply goes on.
+
+    Parameters
+    ----------
+    ended : str, optional
+        Why the run is over; see `Run`.
+    put_at : Pose, optional
+        Where to carry the rig. The agent is not told.
+    """
+
+    ended: Ending | None = None
+    put_at: Pose | None = None
+
+
+class Referee(Protocol):
+    """Whatever watches a run of `navigate`."""
+
+    def judge(self, pose: Pose, action: Action, /) -> Ruling:
+        """Return a `Ruling` on the true `pose` to which the agent's last `action` has led."""
 
 
 def navigate(
@@ -31,7 +54,7 @@ def navigate(
     referee: Referee | None = None,
     conditions: Conditions | None = None,
     motor_noise_deg: float = 0.0,
-    seed: int = 0,
+    seed: int | np.random.Generator = 0,
     on_step: Callable[[Run], object] | None = None,
 ) -> Run:
     """Let an agent drive a rig until it says "arrived" or "lost".
@@ -59,10 +82,10 @@ def navigate(
     referee : Referee, optional
         Told the true pose after each action. It may end the run, or put the rig somewhere else.
     conditions : Conditions, optional
-        How each view differs from what the rig would otherwise show.
+        How each view differs from what the rig would otherwise show; see `ChangedRig`.
     motor_noise_deg : float
         The standard deviation of an error that is added to each turn, in degrees.
-    seed : int
+    seed : int or numpy.random.Generator
         The seed of the motor noise and of the conditions.
     on_step : function, optional
         Called after each step with the `Run` so far, for instance to draw it as it grows.
@@ -82,33 +105,27 @@ def navigate(
     >>> lk.navigate(rig, agent, lk.Pose(*recording.poses[0]), max_steps=5)
     Run(5 steps, ended='step limit')
     """
-    if not isinstance(agent, Agent):
-        raise InputError(f"agent needs reset() and act(panorama, odometry); got {agent!r}.")
     if not isinstance(start, Pose):
         raise InputError(f"start must be lk.Pose(x_m, y_m, heading_deg), not {start!r}.")
     check_count("max_steps", max_steps, 1)
     check_range("motor_noise_deg", motor_noise_deg, 0)
     rng = np.random.default_rng(seed)
-    viewer = Viewer(conditions or Conditions(), rng)
-    bounds, elevation_deg = bounds_of(rig), elevation_of(rig)
-
-    pose, odometry = start, Pose(0, 0, 0)
+    rig = ChangedRig(rig, conditions, rng) if conditions else AnyRig(rig)
+    agent = AnyAgent(agent if isinstance(agent, Watchful) else Watched(agent))
+    pose, odometry, bounds = start, Pose(0, 0, 0), rig.bounds
     diary = _Diary(start)
-    if bounds is not None and not bounds.allows(start.xy_m):
-        return diary.run("out of bounds")
-    if bounds is not None and isinstance(agent, HeedsBounds):
+    if bounds is not None:
+        if not bounds.allows(start.xy_m):
+            return diary.run("out of bounds")
         agent.heed(bounds)
-    if not isinstance(agent, Watchful):
-        agent = Watched(agent)
     agent.reset()
-    travel(rig, start)
+    rig.travel_to(start)
 
     for _ in track(range(max_steps), "Navigating"):
-        view = _look(rig, pose, viewer, elevation_deg)
-        diary.views.append(_in_8_bits(view))
+        view = rig.grab()
+        diary.views.append((255 * view + 0.5).astype(np.uint8))  # in a quarter of the memory
         action = agent.act(view, odometry)
         diary.actions.append(action)
-
         if action.status == "arrived" or action.status == "lost":
             ruling = referee.judge(pose, action) if referee else Ruling()
             return diary.run(ruling.ended or action.status)
@@ -126,8 +143,8 @@ def navigate(
         ruling = referee.judge(pose, action) if referee else Ruling()
         if ruling.put_at is not None:
             pose = ruling.put_at
-            travel(rig, pose)
-        diary.poses.append((pose.x_m, pose.y_m, pose.heading_deg))
+            rig.travel_to(pose)
+        diary.poses.append(astuple(pose))
         if ruling.ended is not None:
             return diary.run(ruling.ended)
         if on_step is not None:
@@ -135,28 +152,11 @@ def navigate(
     return diary.run("step limit")
 
 
-def _look(rig: Rig, pose: Pose, viewer: Viewer, elevation_deg: tuple[float, float] | None) -> Image:
-    """What the rig's own sensor shows, under the viewer's conditions."""
-    if not isinstance(rig, SimulatedRig):
-        return viewer.alter(rig.grab(), elevation_deg, pose.heading_deg)
-    # In a simulation, a tilt or a crowd can be rendered truly: the rig is shown a changed world.
-    world, rig.world = rig.world, viewer.changed(rig.world, pose)
-    try:
-        return viewer.spoil(as_panorama(rig.grab()), pose.heading_deg)
-    finally:
-        rig.world = world
-
-
-def _in_8_bits(view: Image) -> np.ndarray:
-    """A run keeps every view, and this quarters the memory that they take."""
-    return (255 * view + 0.5).astype(np.uint8)
-
-
 class _Diary:
     """What has happened so far in a run."""
 
     def __init__(self, start: Pose) -> None:
-        self.poses = [(start.x_m, start.y_m, start.heading_deg)]
+        self.poses = [astuple(start)]
         self.views: list[np.ndarray] = []
         self.actions: list[Action] = []
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from labkit.agents.search import CONVINCING, UNFAMILIAR, SpiralSearch, familiarity_above_chance
+from labkit.adapters import AnyModel, reset
+from labkit.agents.search import SpiralSearch
 from labkit.agents.watchful import Watchful
-from labkit.errors import InputError, check_count, check_range
+from labkit.errors import check_count, check_range
 from labkit.geometry import Pose
 from labkit.panorama import Image
-from labkit.protocols import Action, Familiarity, reset
-from labkit.route.guidance import Guidance, RouteTracker, Tracks
-from labkit.route.scanning import Scan, Steering, scan, scan_offsets
+from labkit.protocols import Action, Familiarity
+from labkit.route.guidance import tracker_for
+from labkit.route.scanning import Scan, Steering, scan_offsets
 
 _FULL_CIRCLE_DEG = 180.0  # a scan's range is counted to each side
 _LOOKS_AT_END = 8  # time for a passer-by to move on, or for a doubtful match to firm up
@@ -70,8 +71,6 @@ class RouteFollower(Watchful):
         patience: int | None = 4,
         stop_by_sight: bool = True,
     ) -> None:
-        if not isinstance(model, Familiarity):
-            raise InputError(f"model needs a scores(panorama, offsets_deg) method; got {model!r}.")
         scan_offsets(scan_deg, step_deg)  # refuse a bad scan before anything moves
         check_range("step_m", step_m, 1e-4)
         if patience is not None:
@@ -86,15 +85,13 @@ class RouteFollower(Watchful):
         super().reset()
         reset(self.model)
         self._last_looked_from: Pose | None = None
-        self._tracker: RouteTracker | None = None
-        if isinstance(self.model, Tracks) and self.steer is None:
-            self._tracker = self.model.tracker(self.step_m)
+        self._tracker = tracker_for(AnyModel(self.model), self.step_m, self.steer)
         self._unfamiliar_scans = self._looks_at_end = 0
         self._spiral = SpiralSearch(self.step_m)
 
     def _decide(self, view: Image, here: Pose) -> Action:
         looked = self._look(view, here)
-        if self.stop_by_sight and isinstance(looked, Guidance) and looked.at_end:
+        if self.stop_by_sight and looked.at_end:
             if looked.arrived:
                 return Action(status="arrived", evidence=looked)
             # The route should end here. Stand and look again, rather than walk into the unknown.
@@ -105,7 +102,7 @@ class RouteFollower(Watchful):
                 return Action(status="lost", evidence=looked)
 
         if self.search:
-            self._spiral.update(here, self._familiarity(view, looked))
+            self._spiral.update(here, looked.familiarity(self.model, view))
             if self._spiral.active:
                 return Action(self._spiral.turn_deg(here), self.step_m, "searching", looked)
         else:
@@ -116,19 +113,9 @@ class RouteFollower(Watchful):
 
     def _look(self, view: Image, here: Pose) -> Scan:
         scan_deg = _FULL_CIRCLE_DEG if self._spiral.active else self.scan_deg
-        if self._tracker is None:
-            return scan(self.model, view, scan_deg, self.step_deg, steer=self.steer)
         moved = _seen_from(self._last_looked_from or here, here)
         self._last_looked_from = here
         return self._tracker.update(view, moved, scan_offsets(scan_deg, self.step_deg))
-
-    def _familiarity(self, view: Image, looked: Scan) -> float:
-        """In the search's units. A tracker that has not lost the route is left to carry on."""
-        if not isinstance(looked, Guidance):
-            return familiarity_above_chance(self.model, view, looked)
-        if looked.turn_deg is None:
-            return 0.0
-        return CONVINCING if looked.sure else (UNFAMILIAR + CONVINCING) / 2
 
 
 def _seen_from(origin: Pose, pose: Pose) -> Pose:

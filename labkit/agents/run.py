@@ -1,4 +1,4 @@
-"""The record of one run."""
+"""The record of one run, and how far its path lies from another."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from labkit.geometry import Floats
+from labkit.geometry import Floats, Polyline
 from labkit.protocols import Action
 from labkit.route.scanning import Scan
 
 Ending = Literal[
     "goal", "arrived", "stopped elsewhere", "lost", "strayed", "out of bounds", "step limit"
 ]
+
+_SAMPLES = 300  # points on each path: one every 3 cm of an ant's route
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +69,63 @@ class Run:
     def searching(self) -> tuple[bool, ...]:
         """Whether each action was part of a search."""
         return tuple(each.status == "searching" for each in self.actions)
+
+
+@dataclass(frozen=True)
+class PathComparison:
+    """How far a path lies from a reference, and how long it is beside it.
+
+    Attributes
+    ----------
+    mean_m, max_m : float
+        The mean and the greatest distance from the path to the nearest point of the reference.
+    frechet_m : float
+        The shortest lead that joins two walkers, one on each path, who never step back.
+    length_ratio : float
+        The path's length over the reference's.
+    """
+
+    mean_m: float
+    max_m: float
+    frechet_m: float
+    length_ratio: float
+
+
+def compare_paths(path_m: ArrayLike, reference_m: ArrayLike) -> PathComparison:
+    """Compare two paths, such as a run's and a real ant's.
+
+    Parameters
+    ----------
+    path_m, reference_m : arrays of shape (points, 2)
+        The paths, in metres. They may have different numbers of points.
+
+    Returns
+    -------
+    PathComparison
+        The mean, greatest and Fréchet distances, and the ratio of the lengths.
+
+    Examples
+    --------
+    >>> import labkit as lk
+    >>> round(lk.compare_paths([(0, 0.3), (2, 0.3)], [(0, 0), (2, 0)]).frechet_m, 3)
+    0.3
+    """
+    path, reference = Polyline(path_m, "path_m"), Polyline(reference_m, "reference_m")
+    ours = path.point_at(np.linspace(0, path.length_m, _SAMPLES))
+    theirs = reference.point_at(np.linspace(0, reference.length_m, _SAMPLES))
+    gaps_m = [reference.nearest(point)[0] for point in ours]
+    return PathComparison(
+        mean_m=float(np.mean(gaps_m)),
+        max_m=max(gaps_m),
+        frechet_m=_frechet_distance(ours, theirs),
+        length_ratio=path.length_m / reference.length_m,
+    )
+
+
+def _frechet_distance(ours: Floats, theirs: Floats) -> float:
+    """lead[i, j] is the shortest lead that gets the walkers over their first i and j points."""
+    lead = np.full((len(ours) + 1, len(theirs) + 1), np.inf)
+    lead[0, 0] = 0
+    for (i, j), apart in np.ndenumerate(np.linalg.norm(ours[:, None] - theirs, axis=2)):
+        lead[i + 1, j + 1] = max(apart, min(lead[i, j], lead[i + 1, j], lead[i, j + 1]))
+    return float(lead[-1, -1])

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from labkit.errors import InputError
-from labkit.geometry import Pose, wrap_deg
+from labkit.adapters import AnyAgent
+from labkit.geometry import Bounds, Pose, wrap_deg
 from labkit.liveness import Liveness
 from labkit.panorama import Image, as_panorama, turn
 from labkit.protocols import Action, Agent
@@ -98,14 +98,14 @@ class Watched(Watchful):
     """A user's own agent, under the same watch."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self._agent = AnyAgent(agent)
+
+    def heed(self, bounds: Bounds) -> None:
+        self._agent.heed(bounds)
 
     def reset(self) -> None:
         super().reset()
         self._agent.reset()
 
     def _decide(self, view: Image, here: Pose) -> Action:
-        action = self._agent.act(view, here)
-        if not isinstance(action, Action):
-            raise InputError(f"The agent's act() must return an lk.Action, not {action!r}.")
-        return action
+        return self._agent.act(view, here)

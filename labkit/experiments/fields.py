@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.agents.capture import grid_points
+from labkit.adapters import reset
 from labkit.agents.following import follow
-from labkit.experiments.floor import reachable
+from labkit.experiments.sites import Place, Site, reachable
 from labkit.geometry import Bools, Floats, Polyline, Pose, wrap_deg
 from labkit.panorama import as_panorama, turned_views
 from labkit.progress import track
-from labkit.protocols import Familiarity, Rig, bounds_of, reset, travel
+from labkit.protocols import Familiarity
 from labkit.route.scanning import scan, scan_offsets
 
 
@@ -48,12 +48,12 @@ def rotational_difference(
     return turns_deg, np.sqrt(np.mean((views - stored) ** 2, axis=(1, 2)))
 
 
-def translational_difference(rig: Rig, pose: Pose, left_m: ArrayLike) -> Floats:
+def translational_difference(rig: Place, pose: Pose, left_m: ArrayLike) -> Floats:
     """Compute the translational image difference function, which grows with distance.
 
     Parameters
     ----------
-    rig : Rig
+    rig : Rig, World or Recording
         The camera. It is moved to each spot.
     pose : Pose
         Where the reference view is taken.
@@ -65,10 +65,10 @@ def translational_difference(rig: Rig, pose: Pose, left_m: ArrayLike) -> Floats:
     array of shape (steps,)
         The root mean square difference of greys from the reference view, after each step.
     """
-    views = []
+    camera, views = Site(rig).rig, []
     for step_m in (0.0, *np.ravel(left_m)):
-        travel(rig, pose.moved(left_m=step_m))
-        views.append(rig.grab().copy())
+        camera.travel_to(pose.moved(left_m=step_m))
+        views.append(camera.grab().copy())
     return np.asarray(np.sqrt(np.mean((np.array(views[1:]) - views[0]) ** 2, axis=(1, 2))))
 
 
@@ -108,13 +108,13 @@ class HeadingField:
 
 
 def heading_field(
-    rig: Rig, model: Familiarity, route: ArrayLike, scan_deg: float = 180, spacing_m: float = 0.15
+    rig: Place, model: Familiarity, route: ArrayLike, scan_deg: float = 180, spacing_m: float = 0.15
 ) -> HeadingField:
     """Ask a route model for a direction at every point of a grid.
 
     Parameters
     ----------
-    rig : Rig
+    rig : Rig, World or Recording
         The camera. The grid fills its bounds, but for what is walled off from the route.
     model : Familiarity
         The route model.
@@ -130,14 +130,13 @@ def heading_field(
     HeadingField
         An arrow for each point, for `lk.plots.field`.
     """
-    poses, rows = _poses_on_grid(rig, route, spacing_m), []
-    for pose in track(poses, "Scanning"):
-        travel(rig, pose)
+    site, rows = Site(rig), []
+    for pose in track(_poses_on_grid(site, route, spacing_m), "Scanning"):
+        site.rig.travel_to(pose)
         reset(model)
-        looked = scan(model, rig.grab(), scan_deg)
-        heading_deg = (
-            np.nan if looked.turn_deg is None else pose.turned(looked.turn_deg).heading_deg
-        )
+        looked = scan(model, site.rig.grab(), scan_deg)
+        turn_deg = np.nan if looked.turn_deg is None else looked.turn_deg
+        heading_deg = wrap_deg(pose.heading_deg + turn_deg)
         rows.append((*pose.xy_m, heading_deg, looked.confidence, pose.heading_deg))
     table = np.array(rows)
     return HeadingField(table[:, :2], *table[:, 2:].T)
@@ -171,13 +170,13 @@ class Catchment:
 
 
 def catchment(
-    rig: Rig, model: Familiarity, route: ArrayLike, spacing_m: float = 0.25, **options: Any
+    rig: Place, model: Familiarity, route: ArrayLike, spacing_m: float = 0.25, **options: Any
 ) -> Catchment:
     """Follow a route from every point of a grid, facing along its nearest part.
 
     Parameters
     ----------
-    rig : Rig
+    rig : Rig, World or Recording
         The camera. The grid fills its bounds, but for what is walled off from the route.
     model : Familiarity or Agent
         What follows the route.
@@ -193,15 +192,15 @@ def catchment(
     Catchment
         Which starts arrive, for `lk.plots.catchment`.
     """
-    poses = _poses_on_grid(rig, route, spacing_m)
+    site = Site(rig)
+    poses = _poses_on_grid(site, route, spacing_m)
     starts = track(poses, "Releasing")
-    arrived = [follow(rig, model, route, start=start, **options).arrived for start in starts]
+    arrived = [follow(site.rig, model, route, start=start, **options).arrived for start in starts]
     return Catchment(np.array([pose.xy_m for pose in poses]), np.array(arrived), spacing_m)
 
 
-def _poses_on_grid(rig: Rig, route: ArrayLike, spacing_m: float) -> list[Pose]:
+def _poses_on_grid(site: Site, route: ArrayLike, spacing_m: float) -> list[Pose]:
     """A grid of the spots that are not walled off from a route, each facing along it."""
-    path, points_m = Polyline(route), grid_points(rig, spacing_m)
-    if bounds := bounds_of(rig):
-        points_m = reachable(bounds, path.points_m, points_m)
+    path = Polyline(route)
+    points_m = reachable(site.bounds, path.points_m, site.lattice(spacing_m))
     return [Pose(x, y, float(path.heading_at(path.nearest((x, y))[1]))) for x, y in points_m]

@@ -2,38 +2,31 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
-import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
-import joblib
 import numpy as np
-from numpy.typing import ArrayLike
 
-from labkit import corrupt
+from labkit.adapters import AnyMap, is_built, reset
 from labkit.belief import Belief
+from labkit.devices.conditions import SEEDS, Conditions, split_conditions
 from labkit.errors import InputError, check_count
+from labkit.experiments.cache import remembered
 from labkit.experiments.scenes import Scene, named_scene
+from labkit.experiments.sites import Place
 from labkit.geometry import Bools, Pose
 from labkit.panorama import Image, turn
-from labkit.place.abilities import topology_of
 from labkit.place.mapping import Method, build_map
 from labkit.place.sector_map import SectorMap
 from labkit.place.tracking import Tracker
 from labkit.progress import track
-from labkit.protocols import Localizer, reset
-from labkit.recording import Recording
-from labkit.worlds.conditions import Conditions, Viewer
+from labkit.protocols import Localizer
 
 MapMethod = Method | Localizer
 
-_SEEDS = 2**31
 _ODOMETRY_ERROR = 0.1  # the standard deviation of each step, as a share of it
-_MAPS_KEPT = 8
-_built_in_maps: dict[str, Localizer] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +83,11 @@ class QueryResult:
 
 
 def sight(
-    scene: Scene | Recording | str,
+    scene: Scene | Place,
     method: MapMethod = "robust",
     query: int = 0,
     *,
-    conditions: Conditions | None = None,
     rotation_deg: float = 0.0,
-    centre_deg: float | None = None,
-    painted: ArrayLike = (),
-    frame: int = 0,
     seed: int = 0,
     **settings: Any,
 ) -> QueryResult:
@@ -106,26 +95,18 @@ def sight(
 
     Parameters
     ----------
-    scene : Scene, Recording or str
-        A recording is queried with its own views. The names are those of `place_trial`.
+    scene : str, Scene, Recording, World or Rig
+        See `named_scene`.
     method : str, class, function or map
         As for `lk.build_map`; or a finished map.
     query : int
         Which of the scene's queries to locate.
-    conditions : Conditions, optional
-        What has changed.
     rotation_deg : float
         A left turn of the camera, in degrees.
-    centre_deg : float, optional
-        Where a single block stands, in degrees left of forward. By default the seed decides.
-    painted : array of shape (dabs, 2)
-        More to hide, as dabs 20° wide at (degrees left, share of the way down).
-    frame : int
-        How far an occluder of figures has walked on.
     seed : int
         The seed of the occluder, the noise and the method.
     **settings
-        Any field of `lk.Conditions`, such as `occlusion`, `occluder`, `noise`, `gain` or `shade`.
+        `conditions`, or any field of `lk.Conditions`, such as `occlusion`, `centre_deg` or `noise`.
         The rest are the method's own options, such as `sectors` for "paper".
 
     Returns
@@ -134,18 +115,19 @@ def sight(
     """
     scene = named_scene(scene, seed)
     check_count("query", query, 0, len(scene.queries) - 1)
-    conditions, options = split_settings(conditions, settings)
+    conditions, options = split_conditions(settings)
     atlas = map_of(scene, method, seed, **options)
-    view, hidden = spoil(scene, query, conditions, seed, rotation_deg, centre_deg, painted, frame)
+    view, hidden = spoil(scene, query, conditions, seed, rotation_deg)
     return QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy()))
 
 
 def sight_all(
-    scene: Scene | Recording | str,
+    scene: Scene | Place,
     method: MapMethod = "robust",
     seed: int = 0,
     *,
     order: Sequence[int] | None = None,
+    rotation_deg: float | None = None,
     **settings: Any,
 ) -> list[QueryResult]:
     """Locate every query in order, each with its own random turn and occluder.
@@ -156,8 +138,10 @@ def sight_all(
         As for `sight`.
     order : list of int, optional
         The queries to locate. By default, all in turn.
+    rotation_deg : float, optional
+        A left turn of the camera, in degrees, in place of the random ones.
     **settings
-        The other arguments of `sight`. Giving `rotation_deg` fixes the turn.
+        As for `sight`.
 
     Returns
     -------
@@ -165,15 +149,17 @@ def sight_all(
     """
     scene = named_scene(scene, seed)
     queries = _checked_order(scene, order)
-    atlas, views = _prepare(scene, method, queries, seed, settings)
-    return [
-        QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy()))
-        for query, (view, hidden, _) in zip(track(queries, "Locating"), views, strict=True)
-    ]
+    conditions, options = split_conditions(settings)
+    atlas, results = map_of(scene, method, seed, **options), []
+    draws = _covers_and_turns(seed, conditions.smudge, rotation_deg)
+    for query in track(queries, "Locating"):
+        view, hidden = spoil(scene, query, conditions, *next(draws))
+        results.append(QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy())))
+    return results
 
 
 def track_walk(
-    scene: Scene | Recording | str,
+    scene: Scene | Place,
     method: MapMethod = "robust",
     seed: int = 0,
     *,
@@ -181,6 +167,7 @@ def track_walk(
     odometry: bool = False,
     carried_at: int = 0,
     order: Sequence[int] | None = None,
+    rotation_deg: float | None = None,
     **settings: Any,
 ) -> list[QueryResult]:
     """Put the queries through a `Tracker`, from a uniform start.
@@ -198,8 +185,8 @@ def track_walk(
         At this frame, carry the camera back to the start without telling the tracker.
     order : list of int, optional
         The queries to walk through, so as to hurry, wait or back up. By default, all in turn.
-    **settings
-        The other arguments of `sight`.
+    rotation_deg, **settings
+        As for `sight_all`.
 
     Returns
     -------
@@ -212,11 +199,18 @@ def track_walk(
         raise InputError("Odometry needs queries that all have positions and headings.")
     queries = queries[:carried_at] + queries[: len(queries) - carried_at]
 
-    atlas, views = _prepare(scene, method, queries, seed, settings, fixed, walking=True)
-    tracker = Tracker(atlas, topology=topology_of(atlas) or scene.topology)
+    conditions, options = split_conditions(settings)
+    atlas = map_of(scene, method, seed, **options)
+    tracker = Tracker(atlas, topology=AnyMap(atlas).topology or scene.topology)
+    fixed = fixed or conditions.smudge or conditions.occluder == "figures"
+    draws = _covers_and_turns(seed, fixed, rotation_deg)
     poses, rng = scene.queries.poses[queries], np.random.default_rng([seed, 5])
+
     results, reckoned_m = [], np.zeros(2)
-    for frame, (view, hidden, turn_deg) in enumerate(track(views, "Tracking", len(queries))):
+    for frame, query in enumerate(track(queries, "Tracking")):
+        cover_seed, turn_deg = next(draws)
+        walked_on = replace(conditions, frame=conditions.frame + frame)
+        view, hidden = spoil(scene, query, walked_on, cover_seed, turn_deg)
         reading = None
         if odometry:
             if frame not in (0, carried_at):
@@ -224,74 +218,34 @@ def track_walk(
                 reckoned_m = reckoned_m + step_m * rng.normal(1, _ODOMETRY_ERROR, 2)
             reading = Pose(reckoned_m[0], reckoned_m[1], poses[frame, 2] + turn_deg)
         belief = tracker.update(view.copy(), reading)
-        results.append(QueryResult(scene, queries[frame], atlas, view, hidden, belief))
+        results.append(QueryResult(scene, query, atlas, view, hidden, belief))
     return results
 
 
 def spoil(
-    scene: Scene,
-    query: int,
-    conditions: Conditions,
-    seed: int,
-    rotation_deg: float = 0.0,
-    centre_deg: float | None = None,
-    painted: ArrayLike = (),
-    frame: int = 0,
+    scene: Scene, query: int, conditions: Conditions, cover_seed: int, rotation_deg: float
 ) -> tuple[Image, Bools]:
     """One query as `sight` gives it to the localizer, and the pixels that were covered."""
-    rng = np.random.default_rng([seed, query])
-    view = turn(scene.queries.panoramas[query], rotation_deg)
-    # The cover is put on here, and not by the viewer, since it can be placed and painted.
-    viewer = Viewer(replace(conditions, occlusion=0.0, noise=0.0), rng)
-    view = viewer.alter(view, scene.queries.elevation_deg)
-    share, kind = conditions.occlusion, conditions.occluder
-    hidden = corrupt.occluder(
-        view.shape, share, kind, seed=seed, frame=frame, centre_deg=centre_deg
-    )
-    hidden |= corrupt.dabs(view.shape, painted)
-    if hidden.any():
-        view = corrupt.cover(view, hidden, seed)
-    if conditions.noise:
-        view = corrupt.add_noise(view, conditions.noise, rng)
-    return view, hidden
+    rng = np.random.default_rng([cover_seed, query])
+    turned = turn(scene.queries.panoramas[query], rotation_deg)
+    tilted = conditions.lean(turned, scene.queries.elevation_deg, rng)
+    return conditions.spoil(tilted, 0.0, cover_seed, rng)
 
 
-def split_settings(
-    conditions: Conditions | None, settings: dict[str, Any]
-) -> tuple[Conditions, dict[str, Any]]:
-    """The conditions with any of their fields that `settings` gives, and the other settings."""
-    names = {each.name for each in fields(Conditions)}
-    changes = {name: value for name, value in settings.items() if name in names}
-    others = {name: value for name, value in settings.items() if name not in names}
-    return replace(conditions or Conditions(), **changes), others
-
-
-def map_of(scene: Scene, method: MapMethod, seed: int = 0, **options: Any) -> Localizer:
+def map_of(scene: Scene, method: Any, seed: int = 0, /, **options: Any) -> Any:
     """Build the scene's map, unless `method` is one already."""
-    if isinstance(method, SectorMap) and "sectors" in options:
-        method = method.fusing(options.pop("sectors"))  # this changes nothing that is stored
-    if isinstance(method, Localizer) and not isinstance(method, type):
-        if options:
-            raise InputError(f"{method!r} is built already, so it takes no {sorted(options)}.")
-        reset(method)
-        return method
-    options = {"tolerance_m": scene.tolerance_m} | options
-    if isinstance(method, str) and not any(map(callable, options.values())):
-        return _built_in_map(scene, method, options)
-    # A user's code may do something else each time, so it is always run.
-    return build_map(scene.stored, method, seed=seed, **options)  # type: ignore[no-any-return]
-
-
-def _built_in_map(scene: Scene, method: str, options: dict[str, Any]) -> Localizer:
-    """A copy of a recent map of the very same pixels, poses and options, or else a new one."""
-    stored = scene.stored
-    pixels = zlib.crc32(stored.panoramas.data), stored.panoramas.shape  # quick enough for a slider
-    key = joblib.hash((pixels, stored.poses, stored.modules, stored.elevation_deg, method, options))
-    atlas = _built_in_maps.pop(key, None) or build_map(stored, method, **options)
-    _built_in_maps[key] = atlas
-    for oldest in list(_built_in_maps)[:-_MAPS_KEPT]:
-        _built_in_maps.pop(oldest, None)
-    return copy.deepcopy(atlas)
+    if "sectors" in options and (method in ("paper", "sector") or isinstance(method, SectorMap)):
+        sectors = options.pop("sectors")  # it changes nothing that is stored, so no map is rebuilt
+        return map_of(scene, method, seed, **options).fusing(sectors)
+    if not is_built(method):
+        options = {"tolerance_m": scene.tolerance_m} | options
+        if callable(method):  # no built-in method needs the seed, so one map serves every seed
+            options["seed"] = seed
+        method = remembered(build_map, scene.stored, method, **options)
+    elif options:
+        raise InputError(f"{method!r} is built already, so it takes no {sorted(options)}.")
+    reset(method)
+    return method
 
 
 def _checked_order(scene: Scene, order: Sequence[int] | None) -> list[int]:
@@ -301,29 +255,12 @@ def _checked_order(scene: Scene, order: Sequence[int] | None) -> list[int]:
     return queries
 
 
-def _prepare(
-    scene: Scene,
-    method: MapMethod,
-    queries: Sequence[int],
-    seed: int,
-    settings: dict[str, Any],
-    fixed: bool = False,
-    walking: bool = False,
-) -> tuple[Localizer, Iterator[tuple[Image, Bools, float]]]:
-    """The map, and for each query its spoilt view, its covered pixels and its turn."""
-    conditions, others = split_settings(settings.pop("conditions", None), settings)
-    placing = {
-        name: others.pop(name) for name in inspect.signature(spoil).parameters & others.keys()
-    }
-    fixed = fixed or conditions.smudge or (walking and conditions.occluder == "figures")
-
-    def views() -> Iterator[tuple[Image, Bools, float]]:
-        rng = np.random.default_rng([seed, 4])
-        for frame, query in enumerate(queries):
-            if frame == 0 or not fixed:
-                cover_seed, turn_deg = int(rng.integers(_SEEDS)), rng.uniform(-180, 180)
-            how: dict[str, Any] = {"rotation_deg": turn_deg, "frame": frame if walking else 0}
-            how |= placing
-            yield *spoil(scene, query, conditions, cover_seed, **how), how["rotation_deg"]
-
-    return map_of(scene, method, seed, **others), views()
+def _covers_and_turns(
+    seed: int, fixed: bool, rotation_deg: float | None
+) -> Iterator[tuple[int, float]]:
+    """For one view after another, the seed of its cover and its turn: new ones, unless `fixed`."""
+    rng = np.random.default_rng([seed, 4])
+    while True:
+        cover_seed, turn_deg = int(rng.integers(SEEDS)), rng.uniform(-180, 180)
+        drawn = cover_seed, turn_deg if rotation_deg is None else rotation_deg
+        yield from repeat(drawn) if fixed else [drawn]

@@ -1,4 +1,4 @@
-"""The usual scores of visual place recognition, from a list of answered queries."""
+"""The usual scores of visual place recognition, and the trials that give them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from labkit.corrupt import add_noise
+from labkit.devices.conditions import SEEDS, Conditions
 from labkit.errors import InputError
-from labkit.experiments.place_queries import MapMethod, QueryResult, sight_all
+from labkit.experiments.place_queries import MapMethod, QueryResult, map_of, sight_all, spoil
 from labkit.experiments.scenes import Scene, named_scene
-from labkit.geometry import Floats, Ints
+from labkit.experiments.sites import Place
+from labkit.geometry import Floats, Ints, wrap_deg
+
+_SECTOR_STEP_DEG = 10
 
 
 def scores(sightings: Sequence[QueryResult]) -> dict[str, float]:
@@ -54,29 +59,27 @@ def scores(sightings: Sequence[QueryResult]) -> dict[str, float]:
 
 
 def place_trial(
-    scene: str | Scene = "hallway", method: MapMethod = "robust", seed: int = 0, **settings: Any
+    scene: Scene | Place = "hallway", method: MapMethod = "robust", seed: int = 0, **settings: Any
 ) -> dict[str, float]:
     """Score a localizer on every query of a scene, as a trial for `sweep`.
 
     Parameters
     ----------
-    scene : str or Scene
-        "hallway" or "woodland", made from the seed; "half hallway" or "half woodland", with only
-        the first half mapped; or "campus A", "campus 4", "campus D" or "campus 9", named for the
-        drive that gives the queries. "campus" is the first of those.
+    scene : str, Scene, Recording, World or Rig
+        See `named_scene`.
     method : str, class, function or map
         As for `lk.build_map`; or a finished map.
     seed : int
         The seed of the scene, the turns, the occluders and the method.
     **settings
-        The other arguments of `sight`, such as `occlusion` or `conditions`.
+        The other arguments of `sight_all`, such as `occlusion` or `conditions`.
 
     Returns
     -------
     dict
         The `scores`.
     """
-    return scores(sight_all(named_scene(scene, seed), method, seed, **settings))
+    return scores(sight_all(scene, method, seed, **settings))
 
 
 def precision_recall(results: Sequence[QueryResult]) -> tuple[Floats, Floats]:
@@ -144,3 +147,100 @@ def _rank_of_first_right_place(result: QueryResult) -> int:
 def _share(marks: ArrayLike | None) -> float:
     values = np.asarray(marks, dtype=float)
     return float(values.mean()) if values.size else np.nan
+
+
+# The three experiments of Paletta, Frintrop and Hertzberg (§5), as trials for `sweep`.
+#
+# As in the paper, the queries are the stored views themselves, and only the very place is right.
+# The method "paper" is a reconstruction.
+
+
+def occlusion_trial(
+    method: MapMethod, occlusion: float, scene: Scene | Place = "hallway", seed: int = 0
+) -> dict[str, float]:
+    """Experiment 1: locate stored views that are covered by pictures.
+
+    Parameters
+    ----------
+    method : str, class, function or map
+        As for `place_trial`. The paper compares "global" with "sector".
+    occlusion : float
+        The share of each view that is covered, from 0 to 1.
+    scene : str, Scene, Recording, World or Rig
+        As for `place_trial`. Only its stored views are used.
+    seed : int
+        The seed of the scene and the occluders.
+
+    Returns
+    -------
+    dict
+        "right", the share of views whose own place is answered.
+    """
+    itself = _against_itself(scene, seed)
+    results = sight_all(itself, method, seed, occlusion=occlusion, rotation_deg=0)
+    return {"right": float(np.mean([each.belief.place == each.query for each in results]))}
+
+
+def noise_trial(
+    sectors: int, ratio: float, scene: Scene | Place = "hallway", seed: int = 0
+) -> dict[str, float]:
+    """Experiment 2: locate stored views under Gaussian noise, by the published method.
+
+    Parameters
+    ----------
+    sectors : int
+        How many sectors to fuse. The paper compares one with two.
+    ratio : float
+        The variance of the noise in the eigenspace, as a multiple of the learnt variance.
+    scene : str, Scene, Recording, World or Rig
+        As for `place_trial`. Only its stored views are used.
+    seed : int
+        The seed of the scene and the noise.
+
+    Returns
+    -------
+    dict
+        "right", the share of views whose own place is answered.
+    """
+    itself, rng = _against_itself(scene, seed), np.random.default_rng(seed)
+    atlas = map_of(itself, "paper", sectors=sectors)
+    right = []
+    for place, view in enumerate(itself.stored.panoramas):
+        noisy = add_noise(view, atlas.pixel_noise(view, ratio), rng)
+        right.append(atlas.locate(noisy).place == place)
+    return {"right": float(np.mean(right))}
+
+
+def rotation_trial(
+    occlusion: float, method: MapMethod = "paper", scene: Scene | Place = "hallway", seed: int = 0
+) -> dict[str, float]:
+    """Experiment 3: recover the rotation of stored views that are turned at random and covered.
+
+    Parameters
+    ----------
+    occlusion : float
+        The share of each view that is covered, from 0 to 1.
+    method : str, class, function or map
+        As for `place_trial`.
+    scene : str, Scene, Recording, World or Rig
+        As for `place_trial`. Only its stored views are used.
+    seed : int
+        The seed of the scene, the turns and the occluders.
+
+    Returns
+    -------
+    dict
+        "recovered", the share of turns found to within a sector's step, 10°.
+    """
+    itself, rng = _against_itself(scene, seed), np.random.default_rng(seed)
+    atlas, conditions = map_of(itself, method, seed), Conditions(occlusion=occlusion)
+    errors_deg = []
+    for query, turn_deg in enumerate(rng.uniform(-180, 180, len(itself.stored))):
+        view, _ = spoil(itself, query, conditions, int(rng.integers(SEEDS)), turn_deg)
+        errors_deg.append(abs(wrap_deg(atlas.locate(view).rotation_deg - turn_deg)))
+    return {"recovered": float(np.mean(np.array(errors_deg) <= _SECTOR_STEP_DEG))}
+
+
+def _against_itself(scene: Scene | Place, seed: int) -> Scene:
+    stored = named_scene(scene, seed).stored
+    return Scene(stored, stored)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labkit.adapters import reset
 from labkit.geometry import Floats, wrap_deg
 from labkit.panorama import Image, turn
 from labkit.progress import track
-from labkit.protocols import Familiarity, reset
+from labkit.protocols import Familiarity
 from labkit.recording import Recording
 from labkit.route.eye import Eye
 from labkit.route.perfect_memory import PerfectMemory

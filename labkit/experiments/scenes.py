@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import copy
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from labkit import datasets
-from labkit.agents.capture import capture_grid, capture_route
-from labkit.devices.simulated import SimulatedRig
+from labkit.agents.capture import capture_grid, capture_poses, capture_route
+from labkit.devices.conditions import ChangedRig, conditions_in
 from labkit.errors import InputError, check_choice, check_count, check_range
-from labkit.geometry import Bools, Polyline, Pose
+from labkit.experiments.cache import remembered
+from labkit.experiments.sites import Place, Site
+from labkit.geometry import Bools, Floats, Polyline
+from labkit.io.files import as_path
+from labkit.io.tables import read_table
 from labkit.place.spacing import find_stations
 from labkit.place.topology import Topology
 from labkit.recording import Recording
-from labkit.worlds import World, crowd, hallway
-from labkit.worlds.conditions import Conditions, Viewer
 
 # The drives that overlap, as (queries, map).
 CAMPUS_PAIRS = (("A", "4"), ("4", "A"), ("D", "9"), ("9", "D"))
@@ -27,7 +33,9 @@ SCENES = ("hallway", "half hallway", "woodland", "half woodland", "campus")
 # The woodland's tracked positions are themselves up to 0.3 m from the best pixel match.
 _WOODLAND_TOLERANCE_M = 0.5
 _WALK_STEP_M = 0.2
-_SEEDS = 2**31
+_QUERY, _RIGHT = "query_frame", "right_frames"  # the columns of a table of matches
+_STEMS = "queryframe", "rightframe"  # as `read_table` reduces headers, singular or plural
+_GRID_M = 0.5  # between the places of a world that has none of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,85 +107,79 @@ class Scene:
 
 
 def simulated_scene(
-    world: World,
+    world: Place,
     seed: int = 0,
     *,
     walk: bool = False,
-    people: int = 0,
-    conditions: Conditions | None = None,
+    places: ArrayLike | None = None,
+    **changes: Any,
 ) -> Scene:
     """Map a world's places, and take queries between them at random headings.
 
     Parameters
     ----------
-    world : World
-        Where to capture. If it has no places, a 50 cm grid is mapped.
+    world : World, Recording or Rig
+        Where to capture: a simulated world, a recorded grid or any rig.
     seed : int
         The seed of the queries' poses, and of the conditions.
     walk : bool
         Take the queries every 20 cm along the world's first route instead.
-    people : int
-        How many stand round each query, hiding the view as real objects do.
-    conditions : Conditions, optional
-        What has changed when the queries are taken. They are rendered truly, tilt and height too.
+    places : array of shape (places, 2), optional
+        What to map. By default it is the world's places, or else a 50 cm grid within the bounds.
+    **changes
+        What has changed when the queries are taken: `conditions`, or any field of `lk.Conditions`.
+        In a simulated world they are rendered truly, so `people` hide the view as real objects do.
 
     Returns
     -------
     Scene
     """
-    rng = np.random.default_rng([seed, 2])
-    places = world.places if len(world.places) else None
-    stored = capture_grid(SimulatedRig(world), places, world.modules)
-    if walk:
-        path = Polyline(next(iter(world.routes.values())))
-        poses = [path.pose_at(along_m) for along_m in np.arange(0, path.length_m, _WALK_STEP_M)]
+    site = Site(world, seed)
+    if places is None and len(site.world.places):
+        stored = capture_grid(site.rig, site.world.places, site.world.modules)
     else:
-        reach_m = Topology.of(stored).tolerance_m / 2
-        shifted = stored.poses + rng.uniform(-1, 1, stored.poses.shape) * [reach_m, reach_m, 180]
-        poses = [Pose(*row) for row in shifted if world.bounds.allows((row[0], row[1]))]
-
-    viewer, views = Viewer(conditions or Conditions(), seed), []
-    for pose in poses:
-        passers_by = crowd(*pose.xy_m, people, int(rng.integers(_SEEDS)))
-        views.append(
-            viewer.render(world.added("passers-by", passers_by) if people else world, pose)
-        )
-    return Scene(stored, _recording(views, poses, world))
+        stored = capture_grid(site.rig, site.lattice(_GRID_M) if places is None else places)
+    if walk:
+        path = Polyline(site.route(next(iter(site.world.routes), "main")))
+        along_m = np.arange(0, path.length_m, _WALK_STEP_M)
+        poses = np.column_stack([path.point_at(along_m), path.heading_at(along_m)])
+    else:
+        poses = _scattered(stored.poses, Topology.of(stored).tolerance_m / 2, site, seed)
+    return Scene(stored, capture_poses(ChangedRig(site.rig, conditions_in(changes), seed), poses))
 
 
 def route_scene(
-    world: World,
-    route: str,
-    seed: int = 0,
-    *,
-    spacing_m: float = 0.1,
-    conditions: Conditions | None = None,
+    world: Place, route: str | ArrayLike, seed: int = 0, *, spacing_m: float = 0.1, **changes: Any
 ) -> Scene:
     """Map one of a world's routes, and take a query near each place at a random heading.
 
     Parameters
     ----------
-    world : World
+    world : World, Recording or Rig
         Where to capture.
-    route : str
-        The name of one of its routes.
+    route : str or array of shape (points, 2)
+        The name of one of its routes, or points in metres.
     seed : int
         The seed of the queries' poses, and of the conditions.
     spacing_m : float
         The distance between places, in metres. A query lies up to half of it away, each way.
-    conditions : Conditions, optional
-        What has changed when the queries are taken.
+    **changes
+        What has changed when the queries are taken, as for `simulated_scene`.
 
     Returns
     -------
     Scene
     """
-    check_choice("route", route, world.routes)
-    stored = capture_route(SimulatedRig(world), world.routes[route], spacing_m)
-    rng, viewer = np.random.default_rng([seed, 2]), Viewer(conditions or Conditions(), seed)
-    shifts = rng.uniform(-1, 1, stored.poses.shape) * [spacing_m / 2, spacing_m / 2, 180]
-    poses = [Pose(*row) for row in stored.poses + shifts]
-    return Scene(stored, _recording([viewer.render(world, pose) for pose in poses], poses, world))
+    site = Site(world, seed)
+    stored = capture_route(site.rig, site.route(route), spacing_m)
+    poses = _scattered(stored.poses, spacing_m / 2, site, seed)
+    return Scene(stored, capture_poses(ChangedRig(site.rig, conditions_in(changes), seed), poses))
+
+
+def _scattered(poses: Floats, reach_m: float, site: Site, seed: int) -> Floats:
+    """Each pose, shifted and turned at random; but not those that then lie out of bounds."""
+    shifts = np.random.default_rng([seed, 2]).uniform(-1, 1, poses.shape) * [reach_m, reach_m, 180]
+    return np.array([pose for pose in poses + shifts if site.bounds.allows((pose[0], pose[1]))])
 
 
 def woodland_scene(seed: int = 0, places: int = 41) -> Scene:
@@ -195,13 +197,13 @@ def woodland_scene(seed: int = 0, places: int = 41) -> Scene:
     Scene
         An answer is right within 0.5 m.
     """
-    training, repeat = _woodland("training"), _woodland("repeat")
+    training = remembered(datasets.woodland, "training")
     legs_m = np.linalg.norm(np.diff(training.poses[:, :2], axis=0), axis=1)
     along_m = np.append(0, legs_m.cumsum())
     slide = np.random.default_rng([seed, 3]).random()
     wanted_m = (np.arange(places) + slide) / places * along_m[-1]
     nearest = np.abs(along_m[:, None] - wanted_m).argmin(axis=0)
-    return Scene(training[nearest], repeat[:], _WOODLAND_TOLERANCE_M)
+    return Scene(training[nearest], remembered(datasets.woodland, "repeat"), _WOODLAND_TOLERANCE_M)
 
 
 def campus_scene(queries: str = "A", stored: str | None = None) -> Scene:
@@ -229,41 +231,96 @@ def campus_scene(queries: str = "A", stored: str | None = None) -> Scene:
     return Scene(datasets.campus(overlapping[queries]), datasets.campus(queries), matches=matches)
 
 
-def named_scene(scene: str | Scene | Recording, seed: int = 0) -> Scene:
-    """The scene of that name and seed; a recording against its own views; or `scene` itself."""
+def named_scene(scene: Scene | Place, seed: int = 0) -> Scene:
+    """Make the scene that a trial or a panel about places uses for its argument `scene`.
+
+    Parameters
+    ----------
+    scene : str, Scene, Recording, World or Rig
+        "hallway" or "woodland"; "half hallway" or "half woodland", with only the first half
+        mapped; or "campus A", "campus 4", "campus D" or "campus 9", named for the drive that gives
+        the queries. "campus" is the first of those. A recording is queried with its own views, and
+        a world or a rig gives its `simulated_scene`.
+    seed : int
+        The seed of the scene, if it has one.
+
+    Returns
+    -------
+    Scene
+    """
     if isinstance(scene, Scene):
         return scene
     if isinstance(scene, Recording):
         return _against_itself(scene)
+    if not isinstance(scene, str):
+        return simulated_scene(scene, seed)
     check_choice("scene", scene, [*SCENES, *(f"campus {drive}" for drive, _ in CAMPUS_PAIRS)])
     if scene.startswith("campus"):
         return campus_scene(scene.removeprefix("campus").strip() or "A")
-    # The caller gets a copy, so that nothing done to it reaches the next caller.
-    whole = woodland_scene(seed) if scene.endswith("woodland") else copy.deepcopy(_hallway(seed))
-    if scene.startswith("half"):
-        return whole.mapping_only(slice(len(whole.stored) // 2))
-    return whole
+    if scene.endswith("woodland"):
+        whole = woodland_scene(seed)
+    else:
+        whole = remembered(simulated_scene, "hallway", seed)
+    return whole.mapping_only(slice(len(whole.stored) // 2)) if scene.startswith("half") else whole
 
 
 def _against_itself(recording: Recording) -> Scene:
     if recording.placed.all():
         return Scene(recording, recording)
     stations = find_stations(recording.panoramas)
-    same_station = [
-        np.flatnonzero(stations == station).tolist() for station in range(max(stations) + 1)
-    ]
-    matches = {view: same_station[station] for view, station in enumerate(stations)}
+    matches = {view: np.flatnonzero(stations == own).tolist() for view, own in enumerate(stations)}
     return Scene(recording, recording, matches=matches)
 
 
-def _recording(views: list[np.ndarray], poses: list[Pose], world: World) -> Recording:
-    table = [(*pose.xy_m, pose.heading_deg) for pose in poses]
-    return Recording(views, table, elevation_deg=world.elevation_deg)
+def matched_scene(stored: Recording, queries: Recording, table: str | Path | pd.DataFrame) -> Scene:
+    """Make a scene of your own two passes, marked by a table of matching frames.
+
+    Parameters
+    ----------
+    stored, queries : Recording
+        The pass to map, and the pass to locate.
+    table : str, Path or pandas.DataFrame
+        A CSV file, a workbook or a data frame, with the columns `query_frame` and `right_frames`.
+        Frames count from 0. The right frames are listed as in "6 7 8" or "6-8". A blank cell
+        means off the map, and a query with no row is not marked.
+
+    Returns
+    -------
+    Scene
+    """
+    if isinstance(table, pd.DataFrame):
+        if not {_QUERY, _RIGHT} <= set(table.columns):
+            raise InputError(f"table needs the columns {_QUERY} and {_RIGHT}.")
+        source, rows = "table, row", zip(table.index, table[_QUERY], table[_RIGHT], strict=True)
+    else:
+        read = read_table(as_path(table), ["queryframe", "queryframes"])
+        headers = [next((h for h in read.headers if h.startswith(name)), None) for name in _STEMS]
+        if None in headers:
+            raise InputError(f"{read.path} needs the columns {_QUERY} and {_RIGHT}.")
+        columns = [read.cells(str(header)) for header in headers]
+        source, rows = f"{read.path}, line", zip(read.rows, *columns, strict=True)
+
+    matches: dict[int, list[int]] = {}
+    for label, query_cell, right_cell in rows:
+        where = f"{source} {label}"
+        frames = _frames(query_cell, len(queries), where)
+        if len(frames) != 1 or frames[0] in matches:
+            raise InputError(
+                f"{where}: each row needs one {_QUERY}, which no other row has. Keep the rows of "
+                "one pair of passes."
+            )
+        matches[frames[0]] = _frames(right_cell, len(stored), where)
+    return Scene(stored, queries, matches=matches)
 
 
-@lru_cache(maxsize=4)
-def _hallway(seed: int) -> Scene:
-    return simulated_scene(hallway(seed), seed)
-
-
-_woodland = cache(datasets.woodland)
+def _frames(cell: Any, count: int, where: str) -> list[int]:
+    """The frame numbers in a cell, which holds a number, a list, text or nothing."""
+    text = " ".join(str(part) for part in np.atleast_1d(cell) if not pd.isna(part))
+    frames: list[int] = []
+    for item in re.findall(r"[^\s,;()\[\]]+", re.sub(r"\s*[-–]\s*", "-", text)):
+        found = re.fullmatch(r"(\d{1,9})(?:\.0)?(?:-(\d{1,9}))?", item)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, -1)
+        if not first <= last < count:
+            raise InputError(f"{where}: {item!r} is not among the frames 0 to {count - 1}.")
+        frames += range(first, last + 1)
+    return frames

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from labkit.adapters import reset
 from labkit.corrupt import collage
 from labkit.errors import InputError
 from labkit.io.files import as_path, check_file, replacing
 from labkit.io.version_1 import MIGRATIONS  # and so every method, with its tag
-from labkit.protocols import Familiarity, Localizer, reset
+from labkit.protocols import Familiarity, Localizer
 from labkit.route.scanning import scan
 from labkit.tags import CLASS_OF_TAG
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from labkit import methods
+from labkit.adapters import AnyMap, build
 from labkit.errors import InputError, check_count
-from labkit.place.abilities import topology_of
 from labkit.place.robust_map import build_robust_map
 from labkit.place.sector_map import build_sector_map
 from labkit.place.seqslam import build_seqslam
@@ -99,24 +97,11 @@ def build_map(
         check_count("modules", modules, 1, len(views))
         views = replace(views, modules=np.arange(len(views)) * modules // len(views))
 
-    atlas = methods.build(method, METHODS, views, options, {"seed": seed})
-    if not isinstance(atlas, Localizer):
-        raise InputError(f"method must give a map with locate(panorama), but gave {atlas!r}.")
-    topology = topology_of(atlas) or Topology.of(views)
+    atlas = AnyMap(build(method, METHODS, views, options, {"seed": seed}))
+    topology = atlas.topology or Topology.of(views)
     # A method sees the drives as one recording. Edges of its own making are left as they are.
     if not isinstance(recording, Recording) and np.array_equal(topology.edges, find_edges(views)):
         topology = replace(topology, edges=find_edges(views, set(accumulate(map(len, recording)))))
     if tolerance_m is not None:
         topology = replace(topology, tolerance_m=tolerance_m)
-    return _with_topology(atlas, topology)
-
-
-def _with_topology(atlas: Localizer, topology: Topology) -> Localizer:
-    """A copy of a map that has this topology, unless its class has no room for one."""
-    if topology_of(atlas) is topology or not hasattr(atlas, "__dict__"):
-        return atlas
-    if "topology" in vars(atlas) and topology_of(atlas) is None:
-        return atlas  # the name is in use for something of the user's own
-    atlas = copy.copy(atlas)
-    vars(atlas)["topology"] = topology
-    return atlas
+    return atlas.with_topology(topology)

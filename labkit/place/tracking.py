@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from labkit.adapters import AnyMap, reset
 from labkit.belief import Belief
 from labkit.errors import InputError, check_range
 from labkit.geometry import Floats, Pose, bearing_deg, unit_vectors, wrap_deg
 from labkit.liveness import Liveness
 from labkit.panorama import Image, as_panorama
-from labkit.place.abilities import TakesPrior, topology_of
 from labkit.place.motion import GAITS, SPEEDS, Gaits, RandomWalk, advance
 from labkit.place.spacing import measure_spacing_m
 from labkit.place.topology import Topology
-from labkit.protocols import Localizer, reset
+from labkit.protocols import Localizer
 
 _USUAL_STEP = 0.3  # of the map's spacing: a camera takes views faster than a map keeps them
 _SLIP = 0.5  # with odometry, only this share of the step is left as uncertainty
@@ -62,7 +62,8 @@ class Tracker:
         topology: Topology | None = None,
     ) -> None:
         check_range("carried", carried, 1e-12, 1)
-        topology = topology or topology_of(atlas)
+        self._map = AnyMap(atlas)
+        topology = topology or self._map.topology
         if topology is None:
             raise InputError(
                 "This localizer has no topology. Make it with lk.build_map(recording, YourClass), "
@@ -163,8 +164,8 @@ class Tracker:
         return self._slip.spread(moved)
 
     def _weigh(self, image: Image, prior: Floats) -> Belief:
-        if isinstance(self.atlas, TakesPrior):
-            return self.atlas.locate_given(image, prior, self._trust)
+        if self._map.locate_given:
+            return self._map.locate_given(image, prior, self._trust)
         seen = self.atlas.locate(image)
         if np.shape(seen.probabilities) != prior.shape:
             raise InputError(f"A belief needs one probability for each of the {len(prior)} places.")

@@ -1,13 +1,15 @@
-"""What a route model offers if it can keep track of where along the route it is."""
+"""Trackers, through which a follower asks a route model the way, view after view."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
+from labkit.adapters import AnyModel
 from labkit.geometry import Bools, Floats, Pose
 from labkit.panorama import Image
-from labkit.route.scanning import Scan
+from labkit.protocols import Familiarity
+from labkit.route.scanning import CONVINCING, UNFAMILIAR, Scan, Steering, scan_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,23 +47,35 @@ class Guidance(Scan):
     hidden: Bools
     tilt_deg: tuple[float, float] | None
     sure: bool
-    at_end: bool
-    arrived: bool
+
+    def familiarity(self, model: Familiarity, view: Image) -> float:
+        """As for a `Scan`, but with no decoy: a tracker knows whether it has lost the route."""
+        if self.turn_deg is None:
+            return 0.0
+        return CONVINCING if self.sure else (UNFAMILIAR + CONVINCING) / 2
 
 
 class RouteTracker(Protocol):
     """One run's belief about where on a route the agent is."""
 
-    def update(self, panorama: Image, moved: Pose, offsets_deg: Floats, /) -> Guidance:
+    def update(self, panorama: Image, moved: Pose, offsets_deg: Floats, /) -> Scan:
         """Take in a move and the view after it, and choose a turn within `offsets_deg`.
 
         `moved` is the odometry since the last call, as seen from where that call was made.
         """
 
 
-@runtime_checkable
-class Tracks(Protocol):
-    """A route model that a `RouteFollower` should follow with a tracker, not scan by scan."""
+@dataclass(frozen=True)
+class _ScanByScan:
+    """A tracker that remembers nothing, and scans each view on its own."""
 
-    def tracker(self, step_m: float, /) -> RouteTracker:
-        """Return a fresh tracker for a run in steps of about `step_m` metres."""
+    model: AnyModel
+    steer: Steering | None
+
+    def update(self, panorama: Image, moved: Pose, offsets_deg: Floats) -> Scan:
+        return scan_at(self.model, panorama, offsets_deg, self.steer)
+
+
+def tracker_for(model: AnyModel, step_m: float, steer: Steering | None) -> RouteTracker:
+    """A fresh tracker: the model's own, unless it has none or another rule is to `steer`."""
+    return model.tracker(step_m) if model.tracker and not steer else _ScanByScan(model, steer)

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from labkit.adapters import AnyModel
 from labkit.errors import InputError, check_range
 from labkit.geometry import Floats, wrap_deg
-from labkit.panorama import as_panorama, is_blank
-from labkit.protocols import Familiarity, HasBoundary, Steers
+from labkit.panorama import Image, as_panorama, is_blank
+from labkit.protocols import Familiarity
 from labkit.route.steering import best_direction
 
 Steering = Callable[[Floats, Floats], float | None]  # from offsets and scores to a turn
 
 _FINEST_STEP_DEG = 0.05  # 7,200 directions round the circle, more than a panorama has columns
+
+# The two levels of familiarity are in standard deviations above chance. They were chosen on the
+# ants' first routes in Seville, with boosting and with perfect memory.
+UNFAMILIAR = 1.0  # the search starts when the recent scans average no more than this
+CONVINCING = 2.2  # a direction met on the spiral must reach this to be tried
+_CHANCE_PERCENTILE = 90  # not the very best score, since a lone landmark fits any decoy somewhere
+_DECOY_WAVES = 3  # round the panorama; an odd number, so that no corridor's symmetry survives
+_DECOY_STRETCH_DEG = 18.0  # nearly the most that three waves can shift without folding the view
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +42,34 @@ class Scan:
         or above the scan's mean if it has none. It is in the units of the scores.
     turn_deg : float or None
         Left is positive. It is None when no direction is familiar, and then `confidence` is 0.
+    at_end, arrived : bool
+        Always false for a scan of a single view, which cannot tell; see `Guidance`.
     """
 
     offsets_deg: Floats
     scores: Floats
     confidence: float
     turn_deg: float | None
+    at_end: bool = field(default=False, kw_only=True)
+    arrived: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         turn = "no turn" if self.turn_deg is None else f"turn {self.turn_deg:+.1f}°"
         return f"Scan({len(self.scores)} directions, {turn}, confidence {self.confidence:.3g})"
+
+    def familiarity(self, model: Familiarity, view: Image) -> float:
+        """How far the best score stands above what a view from nowhere would get.
+
+        Every `model` scores on a scale of its own, so no fixed score means "unfamiliar". Instead it
+        is also shown a decoy, which has this `view`'s light and clutter but was never seen in
+        training. The decoy's scores show what chance looks like, and their spread is the unit.
+        """
+        if self.turn_deg is None:
+            return 0.0
+        # The copy keeps the decoy out of a model that remembers its last query.
+        chance = np.asarray(copy.copy(model).scores(_decoy(view), self.offsets_deg))
+        lead = float(self.scores.max() - np.percentile(chance, _CHANCE_PERCENTILE))
+        return lead / max(float(chance.std()), float(np.finfo(np.float32).tiny))
 
 
 def scan(
@@ -87,22 +115,20 @@ def scan(
     >>> round(lk.scan(model, lk.panorama.turn(view, 30)).turn_deg)
     -30
     """
-    image = as_panorama(panorama)
-    offsets_deg = scan_offsets(scan_deg, step_deg)
-    if not isinstance(model, Familiarity):
-        raise InputError(f"model needs a scores(panorama, offsets_deg) method; got {model!r}.")
-    scores = np.asarray(model.scores(image, offsets_deg), dtype=np.float64)
+    return scan_at(AnyModel(model), as_panorama(panorama), scan_offsets(scan_deg, step_deg), steer)
+
+
+def scan_at(model: AnyModel, view: Image, offsets_deg: Floats, steer: Steering | None) -> Scan:
+    """`scan`, in these directions."""
+    scores = np.asarray(model.scores(view, offsets_deg), dtype=np.float64)
     if scores.shape != offsets_deg.shape or not np.isfinite(scores).all():
         raise InputError(f"The model must give {len(offsets_deg)} finite scores, one per offset.")
-
-    if steer is None:
-        steer = model.steer if isinstance(model, Steers) else best_direction
-    turn_deg = None if is_blank(image) else steer(offsets_deg, scores)
+    steer = steer or model.steer or best_direction
+    turn_deg = None if is_blank(view) else steer(offsets_deg, scores)
     if turn_deg is None:
         return Scan(offsets_deg, scores, confidence=0.0, turn_deg=None)
     check_range("The steering rule's turn", float(turn_deg), -360, 360)
-
-    baseline = model.boundary if isinstance(model, HasBoundary) else scores.mean()
+    baseline = scores.mean() if model.boundary is None else model.boundary
     confidence = max(float(scores.max() - baseline), 0.0)
     return Scan(offsets_deg, scores, confidence, wrap_deg(float(turn_deg)))
 
@@ -114,3 +140,12 @@ def scan_offsets(scan_deg: float, step_deg: float) -> Floats:
     steps = int(scan_deg / step_deg + 1e-9)
     offsets_deg = np.arange(-steps, steps + 1) * float(step_deg)
     return offsets_deg[offsets_deg < 180 - 1e-6]
+
+
+def _decoy(view: Image) -> Image:
+    """The view's mirror image, stretched unevenly so that even a symmetric scene changes."""
+    columns = view.shape[1]
+    column = np.arange(columns)
+    wave = np.sin(2 * np.pi * _DECOY_WAVES * column / columns)
+    source = (column + wave * _DECOY_STRETCH_DEG / 360 * columns).astype(int) % columns
+    return np.ascontiguousarray(view[:, ::-1][:, source])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from labkit import methods
+from labkit.adapters import build, takes
 from labkit.protocols import Familiarity
 from labkit.recording import Recording, check_not_blank, first_views, joined
 from labkit.route.classifier import train_boost
@@ -50,7 +50,8 @@ def train(
         "mushroom-body"; or your own, which is called as ``method(recording, **options)``. The
         default is "sector-memory", or "boost" if you give options of boosting.
     seed : int
-        The seed of whatever is random. Your own method gets it if it has a parameter `seed`.
+        The seed of whatever is random. Your own method gets it if it has a parameter `seed`. In
+        the same way it gets `route_starts`, the number of the first view of each route.
     eye : Eye, optional
         What the model sees of each panorama. By default the method chooses.
     **options
@@ -73,8 +74,8 @@ def train(
     views = joined(recording)
     check_not_blank(views)
     if method is None:
-        method = "boost" if options.keys() & methods.parameters(train_boost) else DEFAULT_METHOD
+        method = "boost" if any(takes(train_boost, name) for name in options) else DEFAULT_METHOD
     if eye is not None:
         options["eye"] = eye.spanning(views) if isinstance(eye, Eye) else eye
     offered = {"seed": seed, "route_starts": first_views(recording)}
-    return methods.build(method, METHODS, views, options, offered)
+    return build(method, METHODS, views, options, offered)

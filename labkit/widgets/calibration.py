@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from labkit import plots
+from labkit.errors import FileError
 from labkit.geometry import unit_vectors, wrap_deg
-from labkit.io.profile import save_lens
-from labkit.lessons.calibration import RawFrame, calibrate, raw_frame, saved_lens
+from labkit.io.files import as_path
+from labkit.io.loading import open_source
+from labkit.io.profile import load_lens, read_profile, save_lens
 from labkit.optics import MirrorRing, find_ring, settle_handedness
-from labkit.panorama import Image, resize
+from labkit.panorama import Image, as_panorama, resize
 from labkit.plots.style import GREEN, ORANGE, legend
 from labkit.widgets.canvas import Canvas
 from labkit.widgets.controls import button, slider, switch
@@ -22,6 +25,16 @@ from labkit.widgets.panel import Panel
 
 _PREVIEW_ROWS = 300
 _HEIGHT_PX = 520
+
+
+@runtime_checkable
+class HasRawFrames(Protocol):
+    """A rig or a camera that can show what it sees before unwrapping."""
+
+    def frame(self) -> np.ndarray: ...
+
+
+RawFrame = ArrayLike | str | Path | HasRawFrames
 
 
 def calibration_panel(
@@ -49,9 +62,8 @@ def calibration_panel(
     ring, advice = _starting_ring(image, profile)
     if after_left_turn is not None:
         ring = settle_handedness(ring, image, raw_frame(after_left_turn, "after_left_turn"))
-        advice += (
-            f"The second frame shows that Mirrored must be {'on' if ring.mirrored else 'off'}."
-        )
+        state = "on" if ring.mirrored else "off"
+        advice += f"The second frame shows that Mirrored must be {state}."
     else:
         advice += "To check handedness, see that writing does not read backwards in the strip."
 
@@ -85,7 +97,8 @@ def calibration_panel(
 
 def _starting_ring(image: Image, profile: str | Path) -> tuple[MirrorRing, str]:
     """The saved ring if it fits the frame, or else one found afresh; and a word on which."""
-    saved = saved_lens(profile)
+    path = as_path(profile)
+    saved = load_lens(path) if path.exists() and read_profile(path).get("lens") else None
     if isinstance(saved, MirrorRing) and saved.frame_px == image.shape[::-1]:
         return saved, f"The panel started from the lens in {profile}. "
     if saved is None:
@@ -133,3 +146,20 @@ def _draw(image: Image, advice: str, canvas: Canvas, result: Any) -> str:
     if lens.outer_px > room_px + 1:
         return f"{advice} The frame cuts the ring off beyond {room_px:.0f} px."
     return advice
+
+
+def raw_frame(source: RawFrame, name: str) -> Image:
+    """A grey frame: as given, from a rig, or the first that `load_recording` would read."""
+    if isinstance(source, HasRawFrames):
+        return as_panorama(source.frame(), name)
+    if not isinstance(source, str | Path):
+        return as_panorama(source, name)
+    for frame in open_source(source).frames:
+        return as_panorama(frame.pixels, name)
+    raise FileError(f"{source} holds no readable frame.")
+
+
+def calibrate(frame: Image, x_px: float, y_px: float, **ring: Any) -> tuple[MirrorRing, Image]:
+    """The ring with this centre and these other fields, and the panorama that it makes."""
+    lens = MirrorRing(frame_px=(frame.shape[1], frame.shape[0]), centre_px=(x_px, y_px), **ring)
+    return lens, lens.unwrap(frame)

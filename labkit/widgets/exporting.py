@@ -1,31 +1,27 @@
 """Export: a folder with a panel's figure, table and animation, and a script that repeats them."""
 
 import gzip
+import pickle
 import shutil
-import sys
-import sysconfig
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 import pandas as pd
 from PIL import Image
 
 from labkit.errors import InputError
 from labkit.progress import track
 from labkit.widgets.controls import button
+from labkit.widgets.notebook import import_line, keywords
+from labkit.widgets.own_code import pickled
 from labkit.widgets.panel import Panel
-from labkit.widgets.repeating import import_line, keywords, source
 
 _FRAME_MS = 150
-_LIBRARIES = (Path(__file__).resolve().parents[1], Path(sysconfig.get_path("stdlib")).resolve())
-_pickling = threading.Lock()  # cloudpickle has one register of modules for all threads
+
 _SCRIPT = '''"""Repeat a panel's result, print it, and draw it in repeated.png: python repeat.py"""
 
 import gzip
@@ -54,20 +50,14 @@ def load(name):
 
 
 {loads}
-given = dict({given})
-settings = dict({settings})
-result = {compute}(**given, **settings)
+result = {compute}({arguments})
 
-view = dict({view})
-{pin}canvas = Canvas({canvas})
-picture, sentence = canvas.render({draw}, result, settings | view)
+shown = dict({shown})
+canvas = Canvas({canvas})
+picture, sentence = canvas.render({draw}, result, shown)
 picture.save(HERE / "repeated.png")
 print(sentence)
 '''
-_PIN = """pinned_settings = settings | dict({changes})
-pinned = {pinned}
-view |= dict(pinned=pinned, pinned_settings=pinned_settings)
-"""
 
 
 def add_export(
@@ -122,66 +112,22 @@ def _write_script(panel: Panel, folder: Path) -> None:
             _pickle(argument, value, folder / f"{names[id(value)]}.pickle.gz")
         return names[id(value)]
 
-    compute, canvas, settings = panel.compute.func, panel.canvas, panel.arguments(panel.shown)
-    view = {name: panel.shown[name] for name in panel.view_only}
-    pinned, pinned_settings = view.pop("pinned", None), view.pop("pinned_settings", None)
-    pin = ""
-    if pinned:
-        changes = {
-            name: then
-            for name, then in pinned_settings.items()
-            if source(name, then, save) != source(name, settings[name], save)
-        }
-        # A user's own code may have been edited since the pin, so its result is saved.
-        is_built_in = isinstance(pinned_settings["method"], str)
-        if is_built_in and not any(map(callable, panel.compute.keywords.values())):
-            making = f"{compute.__name__}(**given, **pinned_settings)"
-        else:
-            making = save("earlier_result", pinned)
-        pin = _PIN.format(changes=keywords(changes, save), pinned=making)
+    compute, canvas = panel.compute.func, panel.canvas
     ratios = "".join(f", {name}={value}" for name, value in canvas.ratios.items())
     script = _SCRIPT.format(
         imports=f"{import_line(compute)}\n{import_line(panel.draw)}",
-        given=keywords(panel.compute.keywords, save),
-        settings=keywords(settings, save),
-        view=keywords(view, save),
+        arguments=keywords(panel.call(panel.shown).keywords, save),
+        shown=keywords(panel.shown, save),
         loads="".join(f'{name} = load("{name}")\n' for name in names.values()),
         compute=compute.__name__,
-        pin=pin,
         canvas=f"{canvas.mosaic}, {canvas.height_px}{ratios}",
         draw=panel.draw.__name__,
     )
     (folder / "repeat.py").write_text(script, encoding="utf-8")
 
 
-def pickled(value: object) -> bytes:
-    """A value with any code of the user's that it needs, from a cell or from their files."""
-    with _pickling, ExitStack() as stack:
-        for module in _users_modules():
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(value))
-
-
 def _pickle(argument: str, value: object, path: Path) -> None:
     try:
         path.write_bytes(gzip.compress(pickled(value), compresslevel=1))
-    except (TypeError, cloudpickle.pickle.PicklingError) as error:
+    except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"Nothing was exported: {argument} cannot be saved ({error}).") from error
-
-
-def _users_modules() -> Iterator[ModuleType]:
-    """Those that the script could not import from its own folder."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    for name, module in list(sys.modules.items()):
-        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        is_new = file and name == module.__name__ and name not in registered
-        if is_new and not _is_library_file(file):
-            yield module
-
-
-@cache
-def _is_library_file(file: str) -> bool:
-    """Whether a file belongs to Python, to labkit or to an installed package."""
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return bool(installed) or any(map(Path(file).resolve().is_relative_to, _LIBRARIES))

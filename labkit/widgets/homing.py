@@ -10,17 +10,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from labkit import plots
+from labkit.adapters import hands_off
 from labkit.agents.capture import capture_grid
 from labkit.agents.go_to import Progress
 from labkit.agents.run import Run
+from labkit.devices.conditions import conditions_in
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError
-from labkit.experiments.floor import check_on_floor
-from labkit.experiments.home_fields import HomeField
-from labkit.experiments.journeys import journey
+from labkit.experiments.home_fields import HomeField, home_field, journey
+from labkit.experiments.sites import Place, Site
 from labkit.geometry import Floats, Polyline, Pose
-from labkit.homing.vector import METHODS
-from labkit.lessons.homing import field_around
+from labkit.homing.vector import MAX_TILT_DEG, METHODS
 from labkit.place.mapping import build_map
 from labkit.place.topology import Topology
 from labkit.plots.homing import vectors
@@ -32,105 +32,120 @@ from labkit.widgets.panel import Panel
 from labkit.widgets.words import counted
 from labkit.worlds import World
 
+_RINGS = 4  # points from home to the rim: about fifty in all, which a slider can keep up with
 _GRID_M = 0.3  # the spacing of the map in a world that has no places of its own
 _MOST_PLACES = 400  # a larger world needs a recording, since mapping it all would take minutes
 _STEP_M = 0.15  # longer than the agent's own, so that a journey takes fewer views
 
 
 def homing_panel(
-    place: World | Recording,
+    place: Place,
     home_m: tuple[float, float] | None = None,
     method: str = "min-warping",
     *,
     radius_m: float = 0.8,
-    occlusion: float = 0.0,
+    **changes: Any,
 ) -> Panel:
     """Show the field of home vectors round a spot. Click on the plan to move home.
 
     Parameters
     ----------
-    place : World or Recording
-        A simulated world, or a recorded grid with poses and an elevation span.
+    place : World, Recording or Rig
+        As for `lk.experiments.home_field`. A rig may not be a real machine.
     home_m : (float, float), optional
         Where home is at first. By default it is in the middle of the first route or of the grid.
     method : str
         The first choice of method; see `lk.home_vector`.
     radius_m : float
         How far the field reaches at first, in metres.
-    occlusion : float
-        The share of each view that is hidden at first.
+    **changes
+        `conditions`, or any field of `lk.Conditions`, such as `occlusion`. Those that have a slider
+        say where it starts.
 
     Returns
     -------
     Panel
         Its `result` is the `HomeField`.
     """
+    site, conditions = Site(place), conditions_in(changes)
+    home_m = _middle_of(site) if home_m is None else home_m
     controls = {
-        "occlusion": percent("Occlusion (%)", occlusion, 0.9),
+        "conditions": conditions,
+        "occlusion": percent("Occlusion (%)", conditions.occlusion, 0.9),
         "method": choice("Method", METHODS, method),
-        "pitch_deg": slider("Tilt (°)", 0, 0, 12),
+        "pitch_deg": slider("Tilt (°)", conditions.pitch_deg, 0, 12),
         "levelling": switch("Search for the tilt"),
-        "shade": percent("Shade on one side (%)", 0, 0.8),
+        "shade": percent("Shade on one side (%)", conditions.shade, 0.8),
         "radius_m": slider("Radius (m)", radius_m, radius_m / 4, 3 * radius_m, radius_m / 4),
-        "home_m": _middle_of(place) if home_m is None else home_m,
+        "home_m": home_m,
     }
     canvas = Canvas([["map", "errors"]], 420, width_ratios=[1.6, 1])
     compute = partial(field_around, place=place)
-    panel = Panel(compute, partial(_draw_field, place), canvas, controls, grows=True)
+    panel = Panel(compute, partial(_draw_field, site.plan(home_m)), canvas, controls, grows=True)
 
     def clicked(name: str, x_m: float, y_m: float) -> None:
         spot_m = round(x_m, 2), round(y_m, 2)
         if name == "map":
-            check_on_floor(place, "Home", spot_m)
+            site.check_on_floor("Home", spot_m)
             panel.set(home_m=spot_m)
 
     panel.on_pointer(clicked)
     return panel
 
 
+def field_around(
+    place: Place, radius_m: float, method: str, levelling: bool, **settings: Any
+) -> HomeField:
+    """A small `home_field`, with or without the search for a tilt."""
+    if levelling and method != "min-warping":
+        raise InputError(f"Only min-warping can search for the tilt, and {method} cannot.")
+    settings["spacing_m"] = None if Site(place).grid else radius_m / _RINGS
+    settings["max_tilt_deg"] = MAX_TILT_DEG if levelling else 0
+    return home_field(place, radius_m=radius_m, method=method, **settings)
+
+
 def go_to_panel(
-    place: World | Recording,
-    recording: Recording | None = None,
-    goal: int | None = None,
-    *,
-    occlusion: float = 0.0,
+    place: Place, recording: Recording | None = None, goal: int | None = None, **changes: Any
 ) -> Panel:
     """Watch `GoTo` find itself, plan and go. Click on the plan to choose the goal or the start.
 
     Parameters
     ----------
-    place : World or Recording
-        Where the robot moves: a simulated world, or a recorded grid.
+    place : World, Recording or Rig
+        Where the robot moves: a simulated world, a recorded grid, or a rig that is no real machine.
     recording : Recording, optional
         The views of its map, with positions. By default they are the world's places, or a grid.
     goal : int, optional
         The first goal. By default it is the view two thirds of the way through the recording.
-    occlusion : float
-        The share of each view that is hidden at first.
+    **changes
+        `conditions`, or any field of `lk.Conditions`, such as `occlusion`. Those that have a slider
+        say where it starts.
 
     Returns
     -------
     Panel
         Its `result` is the `Run`.
     """
-    views = _mapped(place) if recording is None else recording
+    site, conditions = Site(place), conditions_in(changes)
+    views = recording or site.grid or _mapped(site)
     if not np.isfinite(views.poses).all():
         raise InputError("The panel draws the map from above, so every view needs a pose.")
     topology, positions_m = Topology.of(views), views.poses[:, :2]
     controls = {
-        "occlusion": percent("Occlusion (%)", occlusion, 0.9),
+        "conditions": conditions,
+        "occlusion": percent("Occlusion (%)", conditions.occlusion, 0.9),
         "moment": percent("Show the run up to (%)", 1, 1),
         "click": choice("A click moves", ("the goal", "the start"), "the goal"),
         "carried_back_after": choice("Carried back after step", (0, 10, 20), 0, zero="never"),
         "goal": 2 * len(views) // 3 if goal is None else goal,
         "start": Pose(*views.poses[len(views) // 6]).turned(135),
     }
-    if isinstance(place, World):
-        controls["people"] = slider("People standing round", 0, 0, 12)
+    if isinstance(site.rig.unwrapped, SimulatedRig):
+        controls["people"] = slider("People standing round", conditions.people, 0, 12)
     atlas = build_map(views)
     panel = Panel(
         partial(journey, place=place, recording=views, atlas=atlas, step_m=_STEP_M, max_tilt_deg=0),
-        partial(_draw_journey, place, views, topology),
+        partial(_draw_journey, site.plan(positions_m), views, topology),
         Canvas([["map", "view"], ["map", "target"]], 400, width_ratios=[1.25, 1]),
         controls,
         view_only=("moment", "click"),
@@ -142,32 +157,31 @@ def go_to_panel(
             panel.set(goal=int(np.linalg.norm(positions_m - (x_m, y_m), axis=1).argmin()))
         elif name == "map":
             spot_m = round(x_m, 2), round(y_m, 2)
-            check_on_floor(place, "The start", spot_m)
+            site.check_on_floor("The start", spot_m)
             panel.set(start=Pose(*spot_m, panel.settings["start"].heading_deg))
 
     panel.on_pointer(clicked)
     return panel
 
 
-def _middle_of(place: World | Recording) -> tuple[float, float]:
-    if isinstance(place, Recording):
-        x_m, y_m = np.mean(place.poses[:, :2], axis=0)
-    elif place.routes:
-        route = Polyline(next(iter(place.routes.values())))
+def _middle_of(site: Site) -> tuple[float, float]:
+    if site.grid:
+        x_m, y_m = np.mean(site.grid.poses[:, :2], axis=0)
+    elif site.world.routes:
+        route = Polyline(next(iter(site.world.routes.values())))
         x_m, y_m = route.point_at(route.length_m / 2)
     else:
-        x_m, y_m = np.mean(place.workspace.corners(), axis=0)
+        x_m, y_m = np.mean(site.bounds.workspace.corners(), axis=0)
     return round(float(x_m), 2), round(float(y_m), 2)
 
 
-def _mapped(place: World | Recording) -> Recording:
-    if isinstance(place, Recording):
-        return place
-    if len(place.places):
-        return capture_grid(SimulatedRig(place), place.places, place.modules)
-    if np.ptp(place.workspace.corners(), axis=0).prod() > _MOST_PLACES * _GRID_M**2:
-        raise InputError("This world is too large to map whole; pass a recording of part of it.")
-    return capture_grid(SimulatedRig(place), spacing_m=_GRID_M)
+@hands_off()
+def _mapped(site: Site) -> Recording:
+    if len(site.world.places):
+        return capture_grid(site.rig, site.world.places, site.world.modules)
+    if np.ptp(site.bounds.workspace.corners(), axis=0).prod() > _MOST_PLACES * _GRID_M**2:
+        raise InputError("This place is too large to map whole; pass a recording of part of it.")
+    return capture_grid(site.rig, site.lattice(_GRID_M))
 
 
 def _draw_field(

@@ -10,40 +10,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit import plots
-from labkit.experiments.attempts import route_points
-from labkit.lessons.routes import boosting_history, feature_response, plan_sampling
+from labkit.agents.capture import route_poses
+from labkit.experiments.sites import Place, Site
+from labkit.geometry import Floats
+from labkit.panorama import Image
 from labkit.plots.style import BLUE, GREY, RED, degrees_left, frame, legend
 from labkit.plots.views import steady_limits, weights
 from labkit.recording import Recording
-from labkit.route.haar import PATTERNS
-from labkit.route.paper import Round
+from labkit.route import boost
+from labkit.route.eye import Eye
+from labkit.route.haar import PATTERNS, HaarPool
+from labkit.route.paper import COLUMNS, PaperModel, Round
+from labkit.route.sampling import Examples, Sampling, sample
+from labkit.route.scanning import scan_offsets
 from labkit.widgets.canvas import Canvas
 from labkit.widgets.controls import choice, slider, switch
-from labkit.widgets.panel import Panel
-from labkit.widgets.workbench import add_player
-from labkit.worlds import World
+from labkit.widgets.looking import look
+from labkit.widgets.panel import Panel, add_player
 
 
-def sampling_panel(world: World, route: str = "main") -> Panel:
+def sampling_panel(world: Place, route: str | ArrayLike = "main") -> Panel:
     """Show where training views are taken, and which way they face, under each strategy.
 
     Parameters
     ----------
-    world : World
-        A simulated world.
-    route : str
-        The name of one of its routes.
+    world, route
+        As for `following_panel`.
 
     Returns
     -------
     Panel
     """
 
-    route_m = route_points(world, route)
+    site = Site(world)
+    route_m = site.route(route)
 
     def draw(canvas: Canvas, result: Any, settings: Mapping[str, Any]) -> str:
         poses, examples = result
-        canvas.keep("map", world, lambda ax: plots.world(world, route_m, ax))
+        canvas.keep("map", site, lambda ax: plots.world(site.plan(route_m), route_m, ax))
         negatives = poses[:, None] + examples.turns_deg[1:, None] * [0, 0, 1]
         plots.poses(negatives, canvas["map"], RED, "negative", size=1.3)
         plots.poses(poses, canvas["map"], BLUE, "positive", size=2)
@@ -63,6 +67,21 @@ def sampling_panel(world: World, route: str = "main") -> Panel:
     }
     canvas = Canvas([["map"] * 3, ["left", "ahead", "right"]], 520, height_ratios=[5, 1])
     return Panel(partial(plan_sampling, world=world, route=route), draw, canvas, controls)
+
+
+def plan_sampling(
+    world: Place,
+    route: str | ArrayLike,
+    corridor_m: float,
+    weave_m: float,
+    negative_deg: float,
+    backward: bool,
+) -> tuple[Floats, Examples]:
+    """Poses every 20 cm of a route, and the examples taken at the middle one."""
+    poses = route_poses(Site(world).route(route), 0.2, corridor_m, weave_m=weave_m).reshape(-1, 3)
+    sampling = Sampling((negative_deg, 180 - negative_deg)[: 1 + backward], noise_deg=0)
+    middle = Recording([look(world, *poses[len(poses) // 2])])
+    return poses, sample(middle, sampling, Eye().fitted(middle, COLUMNS))
 
 
 def feature_panel(panorama: ArrayLike, own: Callable[..., float] | None = None) -> Panel:
@@ -105,6 +124,31 @@ def feature_panel(panorama: ArrayLike, own: Callable[..., float] | None = None) 
     return Panel(compute, draw, Canvas([["view"], ["curve"]], 400), controls)
 
 
+def feature_response(
+    panorama: ArrayLike,
+    kind: str,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    own: Callable[[Image, int, int, int, int], float] | None = None,
+) -> tuple[Image, Floats, Floats, Floats]:
+    """An 8 × 36 view, one Haar feature's weights, turns all round, and its value after each.
+
+    A feature that would reach outside the view is moved in. `own` replaces "two side by side".
+    """
+    turns_deg = scan_offsets(180, 5)
+    views = Eye(36, 8).views(panorama, turns_deg)
+    rows, columns = np.shape(PATTERNS[kind])
+    height, width = min(height, 8 // rows), min(width, 36 // columns)
+    box = min(top, 8 - rows * height), min(left, 36 - columns * width), height, width
+    pool = HaarPool(np.array([[list(PATTERNS).index(kind), *box]]), (8, 36))
+    values = pool.values(views)[:, 0]
+    if own and kind == "two side by side":
+        values = np.array([own(view, *box) for view in views])
+    return views[len(views) // 2], pool.filters()[0], turns_deg, values
+
+
 def training_panel(recording: Recording, update: Round | None = None) -> Panel:
     """Show AdaBoost round by round: each example's vote and weight, and the features chosen.
 
@@ -128,23 +172,11 @@ def training_panel(recording: Recording, update: Round | None = None) -> Panel:
         ax.axhline(0, color=GREY, linewidth=0.8)
         for sign, colour, marker, name in (1, BLUE, "o", "on route"), (-1, RED, "v", "turned away"):
             picked = np.flatnonzero(labels == sign)
-            ax.scatter(
-                picked // 3,
-                shares[picked],
-                sizes[picked],
-                colour,
-                marker=marker,
-                alpha=0.6,
-                linewidths=0,
-            )
+            style: dict[str, Any] = {"marker": marker, "alpha": 0.6, "linewidths": 0}
+            ax.scatter(picked // 3, shares[picked], sizes[picked], colour, **style)
             ax.plot([], [], marker, color=colour, label=name)
-        frame(
-            ax,
-            xlim=(-1, len(recording)),
-            ylim=(-1.15, 1.15),
-            xlabel="view along the route",
-            ylabel="vote, Σαh / Σα",
-        )
+        frame(ax, xlim=(-1, len(recording)), xlabel="view along the route")
+        frame(ax, ylim=(-1.15, 1.15), ylabel="vote, Σαh / Σα")
         ax.title.set_text("Each example, as large as its weight in the next round")
         legend(ax)
         plots.filters(model, canvas["filters"], done)
@@ -160,3 +192,27 @@ def training_panel(recording: Recording, update: Round | None = None) -> Panel:
     panel = Panel(compute, draw, canvas, {"round": slider("Round", 1, 1, 60)}, view_only=("round",))
     add_player(panel, "round", 400)
     return panel
+
+
+def boosting_history(
+    recording: Recording, update: Round | None = None, rounds: int = 60
+) -> tuple[PaperModel, Floats, Floats, Floats]:
+    """The paper's model, the labels, and the weights and margins (rounds, examples)."""
+    eye = Eye().fitted(recording, COLUMNS)
+    examples = sample(recording, Sampling(), eye)
+    pool = HaarPool.random(examples.views[0].shape)
+    values, weights = pool.values(examples.views), []
+
+    def watched(before: Floats, votes: Floats, labels: Floats) -> tuple[float, Floats]:
+        alpha, after = (update or boost.boosting_round)(before.copy(), votes, labels)
+        weights.append(np.asarray(after, dtype=np.float64))
+        return alpha, weights[-1]
+
+    stumps = boost.fit(values, examples.labels, rounds, update=watched)
+    margins = [stumps.first(k + 1).margin(values) for k in range(len(stumps))]
+    return (
+        PaperModel(eye, pool, stumps),
+        examples.labels * 1.0,
+        np.array(weights),
+        np.array(margins),
+    )

@@ -6,31 +6,34 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit import plots
+from labkit.experiments.sites import Place, Site
 from labkit.geometry import Pose
-from labkit.lessons.routes import look, see
 from labkit.optics import MirrorRing
 from labkit.panorama import Image, as_panorama
 from labkit.plots.style import RED, frame
+from labkit.recording import Recording
+from labkit.route.eye import Eye
+from labkit.route.paper import COLUMNS
 from labkit.widgets.canvas import Canvas
 from labkit.widgets.controls import slider, switch
 from labkit.widgets.panel import Panel
 from labkit.widgets.words import counted
-from labkit.worlds import World
 
 _RING = MirrorRing(frame_px=(240, 240), centre_px=(119.5, 119.5), inner_px=35, outer_px=118)
 _NARROWEST_BAND_DEG = 10  # two rows at the slider's starting resolution
 
 
-def view_panel(world: World, pose: Pose) -> Panel:
+def view_panel(world: Place, pose: Pose) -> Panel:
     """Move a camera by slider or by dragging on the map, and see its mirror and its panorama.
 
     Parameters
     ----------
-    world : World
-        A simulated world.
+    world : World, Recording or Rig
+        As for `following_panel`.
     pose : Pose
         Where the camera stands at first.
 
@@ -38,19 +41,20 @@ def view_panel(world: World, pose: Pose) -> Panel:
     -------
     Panel
     """
+    site = Site(world)
 
     def draw(canvas: Canvas, view: Image, settings: Mapping[str, Any]) -> str:
         here = Pose(**settings)
-        canvas.keep("map", world, lambda ax: plots.world(world, ax=ax))
+        canvas.keep("map", site, lambda ax: plots.world(site.plan(pose.xy_m), ax=ax))
         plots.poses([*here.xy_m, here.heading_deg], canvas["map"], RED, "camera", size=2.5)
         canvas["ring"].imshow(_RING.wrap(view), "gray", vmin=0, vmax=1)
         frame(canvas["ring"], xticks=[], yticks=[], xlabel="the mirror, with forward at the top")
         plots.panorama(view, canvas["view"])
         where = f"The camera is at ({here.x_m:z.2f} m, {here.y_m:z.2f} m)"
-        warning = "" if world.bounds.allows(here.xy_m) else " No robot could stand there."
+        warning = "" if site.bounds.allows(here.xy_m) else " No robot could stand there."
         return f"{where}, with a heading of {here.heading_deg:z.0f}°.{warning}"
 
-    area = world.workspace
+    area = site.area(pose.xy_m)
     controls = {
         "x_m": slider("x (m)", pose.x_m, area.x_min_m, area.x_max_m, 0.01),
         "y_m": slider("y (m)", pose.y_m, area.y_min_m, area.y_max_m, 0.01),
@@ -68,6 +72,13 @@ def view_panel(world: World, pose: Pose) -> Panel:
 
     panel.on_pointer(dragged, drag=True)
     return panel
+
+
+def look(world: Place, x_m: float, y_m: float, heading_deg: float) -> Image:
+    """What the camera sees from there."""
+    rig = Site(world).rig
+    rig.move_to(Pose(x_m, y_m, heading_deg))
+    return rig.grab()
 
 
 def eye_panel(panorama: ArrayLike, span_deg: tuple[float, float] | None = None) -> Panel:
@@ -107,3 +118,17 @@ def eye_panel(panorama: ArrayLike, span_deg: tuple[float, float] | None = None) 
         controls["top_deg"] = slider("Looks up to (°)", top_deg, lowest_top_deg, top_deg)
     compute = partial(see, panorama=panorama, span_deg=span_deg)
     return Panel(compute, draw, Canvas([["world"], ["eye"]], 390), controls)
+
+
+def see(
+    panorama: ArrayLike,
+    span_deg: tuple[float, float] | None,
+    top_deg: float | None = None,
+    **eye: Any,
+) -> Image:
+    """What an `Eye` sees, from `top_deg` down if the panorama's span is known."""
+    image = as_panorama(panorama)
+    band_deg = None if span_deg is None or top_deg is None else (top_deg, span_deg[1])
+    recording = Recording([image], elevation_deg=span_deg)
+    fitted = Eye(elevation_deg=band_deg, **eye).fitted(recording, COLUMNS)
+    return np.asarray(fitted.views(image)[0])

@@ -13,14 +13,24 @@ from typing import Any
 import ipywidgets as w
 from PIL import Image
 
+from labkit.adapters import hands_off
+from labkit.devices.conditions import split_conditions
 from labkit.errors import FileError, InputError, check_choice
+from labkit.experiments.cache import Kept
 from labkit.progress import reporting_to
 from labkit.widgets import notebook
 from labkit.widgets.canvas import WIDTH_PX, Canvas, Draw
-from labkit.widgets.controls import check_setting, close_all, close_with_cell, move, setting_of
+from labkit.widgets.controls import (
+    button,
+    check_setting,
+    close_all,
+    close_with_cell,
+    move,
+    setting_of,
+)
 from labkit.widgets.display import Display
-from labkit.widgets.repeating import python_call
-from labkit.widgets.worker import Worker
+
+Task = Callable[[], object]
 
 _PATIENCE_S = 0.4  # shorter work needs no progress bar
 _FRAME_S = 0.1  # between the pictures of a growing run, so that most of the time goes to the run
@@ -38,6 +48,7 @@ class Panel:
     """Controls, and a picture that follows them.
 
     Work runs on a thread that always takes the newest settings, so a drag builds no backlog.
+    What it trains is kept from one setting to the next, and it may move no real machine.
 
     Parameters
     ----------
@@ -48,15 +59,14 @@ class Panel:
     canvas : Canvas
         The axes to paint on.
     controls : dict
-        For each setting a widget, or a plain starting value if it has no widget.
+        For each setting a widget, or a plain starting value if it has no widget. If one is called
+        "conditions", then those that are named for its fields reach `compute` as part of it.
     view_only : tuple of str
         The settings that `compute` does not take. Changing one only redraws.
     grows : bool
         Whether `compute` takes ``on_step``, and calls it with the result so far. That is drawn as
         it grows, with the last whole result as the setting "previous". A run whose settings have
         changed meanwhile is dropped.
-    shortcut : function, optional
-        Called in place of ``compute.func``. It gives the same result sooner, from what it keeps.
 
     Attributes
     ----------
@@ -79,18 +89,16 @@ class Panel:
         view_only: tuple[str, ...] = (),
         *,
         grows: bool = False,
-        shortcut: Callable[..., Any] | None = None,
     ) -> None:
         self.compute, self.draw, self.canvas, self.view_only = compute, draw, canvas, view_only
-        self._grows = grows
-        self._run = partial(shortcut or compute.func, *compute.args, **compute.keywords)
+        self._grows, self._kept = grows, Kept(notebook.state_of)
         self.controls = {name: c for name, c in controls.items() if isinstance(c, w.Widget)}
         values = controls | {name: setting_of(c) for name, c in self.controls.items()}
         self.settings: Mapping[str, Any] = MappingProxyType(values)
         self.shown: Mapping[str, Any] = self.settings
         self.error: Exception | None = None
         # The first result is made here, not on the thread, so that a bad argument fails the cell.
-        self.result: Any = self._run(**self.arguments(self.shown))
+        self.result: Any = self.result_for(self.shown)
         self._picture, self._sentence = canvas.render(draw, self.result, self.shown)
         self._note = ""
 
@@ -156,15 +164,40 @@ class Panel:
         """
         return {name: value for name, value in settings.items() if name not in self.view_only}
 
+    def call(self, settings: Mapping[str, Any]) -> partial[Any]:
+        """Return `compute`, with all its arguments filled in.
+
+        Parameters
+        ----------
+        settings : mapping
+            For instance `shown`.
+        """
+        arguments = self.arguments(settings)
+        if "conditions" in arguments:  # so that `gain` is not taken for an option of a user's class
+            conditions, others = split_conditions(arguments)
+            arguments = others | {"conditions": conditions}
+        return partial(self.compute, **arguments)
+
+    def result_for(self, settings: Mapping[str, Any]) -> Any:
+        """Compute and return the result for some settings, and change nothing that is on show.
+
+        Parameters
+        ----------
+        settings : mapping
+            A value for each of the panel's settings.
+        """
+        with hands_off(), self._kept.in_use():
+            return self.call(settings)()
+
     def renew(self) -> None:
         """From a job, compute the result on show again, in case a user's code has been edited."""
-        self.result = self._run(**self.arguments(self.shown))
+        self.result = self.result_for(self.shown)
         self._picture, self._sentence = self.canvas.render(self.draw, self.result, self.shown)
         self._show()
 
     def code(self) -> str:
         """Return the Python that repeats the present result in this notebook, with no widget."""
-        return python_call(self.compute, self.arguments(self.shown), notebook.variables())
+        return notebook.python_call(self.call(self.shown), notebook.variables())
 
     def picture(self, **view: Any) -> Image.Image:
         """Return a picture of the present result.
@@ -241,7 +274,7 @@ class Panel:
 
     def _release(self) -> None:
         """Let go of what is large, since Jupyter's history may hold on to the panel."""
-        for name in "canvas", "_run", "_picture":
+        for name in "canvas", "_kept", "_picture":
             vars(self).pop(name, None)
         self.result, self.shown, self.settings = None, {}, {}
 
@@ -268,7 +301,7 @@ class Panel:
         settings = self.settings
         self._begin()
         try:
-            result = self._result_for(self.arguments(settings))
+            result = self._newest_result(self.arguments(settings))
             self._picture, self._sentence = self.canvas.render(self.draw, result, settings)
         except _OutdatedError:
             return
@@ -282,12 +315,12 @@ class Panel:
             self.result, self.shown, self.error = result, settings, None
             self._show()
 
-    def _result_for(self, arguments: dict[str, Any]) -> Any:
+    def _newest_result(self, arguments: dict[str, Any]) -> Any:
         if _same(arguments, self.arguments(self.shown)):
             return self.result
         growth = {"on_step": partial(self._grown, arguments)} if self._grows else {}
         with reporting_to(self._report):
-            return self._run(**arguments, **growth)
+            return self.result_for(arguments | growth)
 
     def _grown(self, arguments: dict[str, Any], so_far: Any) -> None:
         """Draw a run's first step at once, so that a drag is seen; after that, now and then."""
@@ -363,3 +396,75 @@ def _in_words(error: Exception) -> str:
     """labkit's own refusals are whole sentences. Anything else needs its kind to be understood."""
     is_refusal = isinstance(error, InputError | FileError)
     return str(error) if is_refusal else f"{type(error).__name__}: {error}"
+
+
+def add_player(panel: Panel, name: str, interval_ms: int = 120) -> None:
+    """Play and pause buttons that step the slider `name`."""
+    slider = panel.controls[name]
+    player = w.Play(
+        value=slider.value, min=slider.min, max=slider.max, step=slider.step, interval=interval_ms
+    )
+    panel.add_tools(player)
+    panel.close_later(w.jslink((player, "value"), (slider, "value")))
+
+
+def add_pin(panel: Panel) -> None:
+    """Keep a result, to be drawn beside the next.
+
+    The panel needs two view-only settings: "pinned", and "pinned_settings", which made it.
+    """
+
+    def pin() -> str:
+        if not panel.is_current:
+            raise InputError("Nothing was pinned, since these settings give no result.")
+        panel.set(pinned=panel.result, pinned_settings=panel.arguments(panel.shown))
+        return ""
+
+    panel.add_tools(
+        button("Pin", lambda: panel.refresh(pin)),  # as a job, it waits for a run under way
+        button("Unpin", lambda: panel.set(pinned=None, pinned_settings=None)),
+    )
+
+
+class Worker:
+    """The thread behind a panel. It runs tasks one at a time, and lives only while there are any.
+
+    Any number of requests to redraw count as one, so a drag builds no backlog. Other jobs wait
+    until the picture is up to date. A task must not raise.
+    """
+
+    def __init__(self) -> None:
+        self._redraw: Task | None = None
+        self._jobs: list[Task] = []
+        self._lock = threading.Lock()
+        self.idle = threading.Event()
+        self.idle.set()
+
+    def redraw(self, task: Task) -> None:
+        """Run `task` next, in place of any redraw that has not begun."""
+        with self._lock:
+            self._redraw = task
+            self._wake()
+
+    def add(self, job: Task) -> None:
+        """Run `job` after everything that is waiting."""
+        with self._lock:
+            self._jobs.append(job)
+            self._wake()
+
+    def _wake(self) -> None:
+        if self.idle.is_set():
+            self.idle.clear()
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if self._redraw is not None:
+                    task, self._redraw = self._redraw, None
+                elif self._jobs:
+                    task = self._jobs.pop(0)
+                else:
+                    self.idle.set()
+                    return
+            task()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from html import escape
 from typing import Any
@@ -12,20 +12,21 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from labkit.errors import InputError
-from labkit.experiments.attempts import Attempt, Environment, Learnt
-from labkit.lessons.runs import race, ranking
+from labkit.experiments.attempts import Attempt, RouteMethod, attempt_route
+from labkit.experiments.route_protocols import NEAR_M
+from labkit.experiments.sites import Place
+from labkit.geometry import Polyline
 from labkit.plots.style import BLACK, COLOURS, legend
-from labkit.route.training import Method
 from labkit.widgets.canvas import Canvas
 from labkit.widgets.controls import Html, choice, slider
-from labkit.widgets.panel import Panel
-from labkit.widgets.run_views import ENDINGS, draw_plan
-from labkit.widgets.trainings import keeping_entrants
+from labkit.widgets.following import ENDINGS, draw_plan
+from labkit.widgets.panel import Panel, add_player
 from labkit.widgets.words import name_of
-from labkit.widgets.workbench import add_player
 
+_ROUTE_SAMPLES = 200  # so that the share covered is good to half a per cent
 # Black is the route's. Four of Paul Tol's muted colours follow: indigo, wine, olive and teal.
 _PALETTE = [*(c for c in COLOURS if c != BLACK), "#332288", "#882255", "#999933", "#44AA99"]
 _DASHES = ("-", "-", "-", (0, (4, 1)), (0, (1, 1)))  # for readers who cannot tell them all apart
@@ -33,7 +34,7 @@ _HEADINGS = ("Rank", "Entrant", "Outcome", "Steps", "Route covered", "Mean dista
 
 
 def race_panel(
-    world: Environment, route: str | ArrayLike, methods: Sequence[Method | Learnt], **fixed: Any
+    world: Place, route: str | ArrayLike, methods: Sequence[RouteMethod], **fixed: Any
 ) -> Panel:
     """Train several models on the same recording, walk them side by side, and rank them.
 
@@ -42,8 +43,8 @@ def race_panel(
 
     Parameters
     ----------
-    world : World or Recording
-        A simulated world, or a recorded grid.
+    world : World, Recording or Rig
+        As for `following_panel`.
     route : str or array of shape (points, 2)
         The name of one of the world's routes, or points in metres.
     methods : list
@@ -66,17 +67,58 @@ def race_panel(
     }
     # Playing the race redraws it many times, and need not rank it each time.
     rank = lru_cache(maxsize=1)(ranking)
-    panel = Panel(
-        partial(race, world=world, route=route, methods=tuple(methods), **fixed),
-        partial(_draw_race, _names(methods), rank),
-        Canvas([["map"]], 560),
-        controls,
-        view_only=("moment",),
-        grows=True,
-        shortcut=keeping_entrants(),
-    )
+    compute = partial(race, world=world, route=route, methods=tuple(methods), **fixed)
+    draw = partial(_draw_race, _names(methods), rank)
+    panel = Panel(compute, draw, Canvas([["map"]], 560), controls, ("moment",), grows=True)
     add_player(panel, "moment")
     return panel
+
+
+def race(
+    world: Place,
+    route: str | ArrayLike,
+    methods: Sequence[RouteMethod],
+    on_step: Callable[[list[Attempt]], object] | None = None,
+    **settings: Any,
+) -> list[Attempt]:
+    """Give each method the same `attempt_route`. `on_step` gets the attempts so far."""
+    finished: list[Attempt] = []
+
+    def report(so_far: Attempt) -> None:
+        if on_step is not None:
+            on_step([*finished, so_far])
+
+    for method in methods:
+        finished.append(attempt_route(world, route, method, on_step=report, **settings))
+    return finished
+
+
+def ranking(attempts: Sequence[Attempt]) -> pd.DataFrame:
+    """A row for each attempt, best first, indexed by its position among `attempts`.
+
+    Those that arrive are ranked by their mean distance from the route. The rest follow, by the
+    share of the route that they came within 20 cm of. Equal runs share a rank.
+    """
+    rows = [_score(attempt) for attempt in attempts]
+    merits = [
+        (not row["arrived"], 0 if row["arrived"] else -row["covered"], row["off_route_m"])
+        for row in rows
+    ]
+    table = pd.DataFrame(rows)
+    table.insert(0, "rank", [sorted(merits).index(merit) + 1 for merit in merits])
+    return table.sort_values("rank", kind="stable")
+
+
+def _score(attempt: Attempt) -> dict[str, Any]:
+    run, route = attempt.run, Polyline(attempt.route_m)
+    samples_m = route.point_at(np.linspace(0, route.length_m, _ROUTE_SAMPLES))
+    return {
+        "arrived": run.arrived,
+        "ended": run.ended,
+        "steps": len(run.poses) - 1,
+        "covered": np.mean(KDTree(run.path_m).query(samples_m)[0] <= NEAR_M),
+        "off_route_m": attempt.off_route_m,
+    }
 
 
 def _names(methods: Sequence[object]) -> list[str]:

@@ -10,22 +10,25 @@ from typing import Any
 import numpy as np
 
 from labkit import plots
-from labkit.experiments.place_queries import QueryResult
-from labkit.experiments.scenes import Scene, named_scene
+from labkit.errors import InputError
+from labkit.experiments.place_queries import QueryResult, map_of, sight
+from labkit.experiments.scenes import Scene
+from labkit.experiments.sites import Place
 from labkit.geometry import Floats, wrap_deg
-from labkit.lessons.places import MOST_DIMENSIONS, fusion_steps, inspect_sector
-from labkit.panorama import azimuths_deg
-from labkit.place.sector_map import Sectors
+from labkit.panorama import Image, azimuths_deg
+from labkit.place.sector_choice import aligned
+from labkit.place.sector_map import SectorMap, Sectors, fuse
 from labkit.plots.style import BLUE, RED, frame, legend
 from labkit.recording import Recording
 from labkit.widgets.canvas import Canvas
 from labkit.widgets.controls import percent, slider
-from labkit.widgets.panel import Panel
-from labkit.widgets.place_views import draw_belief, outline_cover, verdict
-from labkit.widgets.workbench import add_player
+from labkit.widgets.localization import draw_belief, outline_cover, scene_for, verdict
+from labkit.widgets.panel import Panel, add_player
 
 _LAYOUT = Sectors(rows=1)  # only the directions of the paper's sectors are needed here
 SECTORS = len(_LAYOUT)
+MOST_DIMENSIONS = 40
+_LEAST_LOG = -600  # e to this power is still a float
 
 
 def sector_panel(recording: Recording) -> Panel:
@@ -52,13 +55,8 @@ def sector_panel(recording: Recording) -> Panel:
         ax.plot(*curves.reshape(-1, 2).T, ".", color="#bbbbbb", markersize=3, label="its module")
         ax.plot(*curves[place, [*range(SECTORS), 0]].T, ".-", color=BLUE, label="this place")
         ax.plot(*curves[place, k], "o", color=RED, markersize=9, label="this sector")
-        frame(
-            ax,
-            xlim=(-top, top),
-            ylim=(-top, top),
-            xlabel="first component",
-            ylabel="second component",
-        )
+        frame(ax, xlim=(-top, top), xlabel="first component")
+        frame(ax, ylim=(-top, top), ylabel="second component")
         legend(ax)
         left_over = np.linalg.norm(sector - rebuilt)
         return (
@@ -76,14 +74,29 @@ def sector_panel(recording: Recording) -> Panel:
     return Panel(partial(inspect_sector, recording=recording), draw, canvas, controls)
 
 
+def inspect_sector(
+    recording: Recording, place: int, sector: int, dimensions: int
+) -> tuple[Image, Image, Floats]:
+    """A sector, its likeness from so many dimensions, and the curves of its module's places."""
+    atlas = map_of(Scene(recording, recording), "paper", dimensions=MOST_DIMENSIONS)
+    module = atlas.topology.modules[place]
+    space = replace(atlas.spaces[module], axes=atlas.spaces[module].axes[:dimensions])
+    vector = atlas.layout.describe(recording.panoramas[place])[sector]
+    rebuilt = space.restore(space.project(vector)).astype(np.float32)
+
+    curves = atlas.points[..., :2].copy()
+    curves[atlas.topology.modules != module] = np.nan
+    return vector.reshape(atlas.layout.rows, -1), rebuilt.reshape(atlas.layout.rows, -1), curves
+
+
 def fusion_panel(
-    scene: Scene | Recording | str, update: Callable[[Floats, Floats], Floats] | None = None
+    scene: Scene | Place, update: Callable[[Floats, Floats], Floats] | None = None
 ) -> Panel:
     """Show the published fusion (a reconstruction), one sector at a time from left to right.
 
     Parameters
     ----------
-    scene : Scene, Recording or str
+    scene : str, Scene, Recording, World or Rig
         As for `localization_panel`.
     update : function, optional
         Your own ``update(prior, likelihood)``, on tables (places, directions), in place of
@@ -93,7 +106,7 @@ def fusion_panel(
     -------
     Panel
     """
-    scene = named_scene(scene)
+    scene = scene_for(scene)
 
     def draw(canvas: Canvas, steps: Any, settings: Mapping[str, Any]) -> str:
         (result, beliefs), count = steps, settings["fused"]
@@ -126,6 +139,34 @@ def fusion_panel(
     panel = Panel(compute, draw, canvas, controls, view_only=("fused",))
     add_player(panel, "fused", 400)
     return panel
+
+
+def fusion_steps(
+    scene: Scene,
+    update: Callable[[Floats, Floats], Floats] | None = None,
+    occlusion: float = 0.0,
+    **settings: Any,
+) -> tuple[QueryResult, Floats]:
+    """The published fusion from left to right: the belief (places, directions) after each sector.
+
+    `update(prior, likelihood)` works on plain probabilities, so likelihoods get a tiny floor. The
+    block stands against the right edge, so that the clear sectors are fused first.
+    """
+    settings.setdefault("centre_deg", -180 + 180 * occlusion)
+    result = sight(scene, "paper", occlusion=occlusion, **settings)
+    assert isinstance(result.atlas, SectorMap)
+    logs = result.atlas.log_likelihoods(result.view)
+    if update is None:
+        return result, np.exp(fuse(logs, range(len(logs))))
+
+    belief, beliefs = np.full(logs[0].shape, 1 / logs[0].size), []
+    for log_likelihood in aligned(logs):
+        likelihood = np.exp(np.maximum(log_likelihood - log_likelihood.max(), _LEAST_LOG))
+        belief = np.asarray(update(belief.copy(), likelihood))
+        if belief.shape != likelihood.shape:
+            raise InputError(f"update must return a table of shape {likelihood.shape}.")
+        beliefs.append(belief)
+    return result, np.array(beliefs)
 
 
 def _veto(result: QueryResult, beliefs: Floats) -> str:

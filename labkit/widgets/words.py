@@ -44,6 +44,13 @@ def pin_words(settings: Mapping[str, Any]) -> str:
     differences = [
         f"{name}={name_of(then)}"
         for name, then in (settings.get("pinned_settings") or {}).items()
-        if not np.array_equal(then, settings[name])
+        if _differ(then, settings[name])
     ]
     return f"Pinned, in pink, with {', '.join(differences) or 'the same settings'}"
+
+
+def _differ(then: Any, now: Any) -> bool:
+    """A method is known by its name, since an exported script loads a copy of it."""
+    if isinstance(then, tuple | np.ndarray):
+        return not np.array_equal(then, now)
+    return name_of(then) != name_of(now)

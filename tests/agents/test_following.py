@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import labkit as lk
-from labkit.agents.walks import route_poses
+from labkit.agents.capture import route_poses
 from labkit.experiments import attempt_route
 from labkit.geometry import Rectangle, wrap_deg
 from labkit.route.training import METHODS

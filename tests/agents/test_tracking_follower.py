@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import labkit as lk
-from labkit.agents.referees import Ruling
+from labkit.agents import Ruling
 from labkit.experiments import CONDITIONS, changed_world_trial
 from labkit.geometry import Polyline
 from labkit.route.sector_memory import finding
-from labkit.worlds.conditions import Viewer
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +49,13 @@ def test_one_pass_pulls_it_back_from_the_side(arena, model, path):
 
 
 def test_it_reports_its_progress_the_tilt_and_what_is_hidden(arena, model, path):
-    viewer = Viewer(lk.Conditions(pitch_deg=9, roll_deg=-5, occlusion=0.4), seed=3)
-    view = viewer.render(arena, path.pose_at(0.6 * path.length_m).turned(25))
-    guidance = lk.agents.RouteFollower(model).act(view).evidence
+    conditions = lk.Conditions(pitch_deg=9, roll_deg=-5, occlusion=0.4)
+    rig = lk.ChangedRig(lk.SimulatedRig(arena), conditions, seed=3)
+    rig.move_to(path.pose_at(0.6 * path.length_m).turned(25))
+    guidance = lk.agents.RouteFollower(model).act(rig.grab()).evidence
     assert guidance.progress == pytest.approx(0.6, abs=0.04)
     assert guidance.tilt_deg == pytest.approx((9, -5), abs=2.5)
-    assert np.mean(guidance.hidden == viewer.hidden[0]) > 0.85
+    assert np.mean(guidance.hidden == rig.hidden[0]) > 0.85
 
 
 def test_it_steers_round_a_bend_with_the_whole_view_hidden(arena, model, path):

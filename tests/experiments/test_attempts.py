@@ -5,7 +5,6 @@ import pytest
 
 import labkit as lk
 from labkit import experiments as ex
-from labkit.experiments import ant_protocol
 
 
 class Straight:
@@ -23,11 +22,9 @@ def attempt(world, method, **settings):
 
 
 def test_the_ant_protocol_counts_a_reset_at_a_corner(arena):
-    rig, corner = lk.SimulatedRig(arena), [(0, 0), (1.05, 0), (1.05, 2)]
-    assert ant_protocol.score(rig, Straight(), [(0, 0), (2, 0)]) == {"resets": 0, "unaided": 1}
-    assert ant_protocol.score(rig, Straight(), corner) == {"resets": 1, "unaided": 0}
-    strayed_m = ant_protocol.walk(rig, Straight(), corner).strayed_m
-    assert strayed_m == pytest.approx(np.array([[1.3, 0]]))
+    line, corner = [(0, 0), (2, 0)], [(0, 0), (1.05, 0), (1.05, 2)]
+    assert ex.ant_trial(line, Straight(), arena) == {"resets": 0, "unaided": 1}
+    assert ex.ant_trial(corner, Straight(), arena) == {"resets": 1, "unaided": 0}
 
 
 def test_the_ant_protocol_survives_walking_off_a_recorded_grid(grid, route):

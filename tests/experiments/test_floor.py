@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import labkit as lk
-from labkit.experiments.floor import reachable
+from labkit.experiments.sites import reachable
 from labkit.geometry import Bounds, Rectangle
 
 

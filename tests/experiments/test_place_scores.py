@@ -7,8 +7,8 @@ import pytest
 import labkit as lk
 from labkit import experiments as ex
 from labkit.experiments import place_scores
-from labkit.experiments.matches import matched_scene
 from labkit.experiments.place_queries import QueryResult
+from labkit.experiments.scenes import matched_scene
 
 
 def answered(scene, query, probabilities, known=True):

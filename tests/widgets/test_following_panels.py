@@ -7,9 +7,8 @@ import pytest
 import labkit as lk
 from labkit import widgets
 from labkit.errors import InputError
-from labkit.experiments import attempts
-from labkit.lessons.runs import ranking
 from labkit.widgets.canvas import WIDTH_PX
+from labkit.widgets.race import ranking
 from tests.widgets.acting import click, legend_of, pixels, press
 
 BIAS_DEG = 0
@@ -31,11 +30,9 @@ def preferred_turn():
     return BIAS_DEG
 
 
-def test_the_panel_shows_the_very_run_that_attempt_route_gives(arena, monkeypatch):
+def test_the_panel_shows_the_very_run_that_attempt_route_gives(arena):
     panel = widgets.following_panel(arena)
     expected = lk.experiments.attempt_route(arena, method="paper", scan_deg=0, occlusion=0.3)
-    for stage in "capture_route", "train":
-        monkeypatch.delattr(attempts, stage)
     panel.set(scan_deg=0, occlusion=0.3)
     assert np.array_equal(panel.wait().result.run.poses, expected.run.poses)
     assert panel.result.run.actions[0].step_m == 0.05
@@ -75,9 +72,8 @@ def test_a_route_is_drawn_undone_and_never_led_through_an_object(arena):
     press(press(panel, "Undo the last point"), "Learn the drawn route")
     assert panel.result.route_m == pytest.approx(np.array([first, second]), abs=1e-3)
 
-    panel.set(route=tuple(zone.corners()[::3]))
     with pytest.raises(InputError, match="meet an object"):
-        panel.wait()
+        widgets.following_workbench(arena, zone.corners()[::3])
     assert len(press(panel, "Reset route and start").result.route_m) > 2
 
 
@@ -92,9 +88,9 @@ def test_a_far_start_has_the_steps_to_reach_a_short_route(arena):
 def test_a_pin_has_a_legend_and_says_how_its_settings_differ(arena):
     panel = widgets.following_workbench(arena, spacing_m=0.2, occlusion=0.5)
     pinned = press(panel, "Pin").result
-    panel.set(light=0.5, tilt_deg=10)
+    panel.set(gain=0.5, pitch_deg=10)
     assert panel.wait().shown["pinned"] is pinned
-    assert "with light=1, tilt_deg=0: arrived" in panel.status.value
+    assert "with gain=1, pitch_deg=0: arrived" in panel.status.value
     assert "pinned" in legend_of(panel)
     assert panel.result.run.views[0].mean() < 0.8 * pinned.run.views[0].mean()
     assert re.search("tilted by (9|10|11)°", panel.status.value)

@@ -6,7 +6,7 @@ import pytest
 import labkit as lk
 from labkit import widgets
 from labkit.io.profile import load_lens
-from labkit.lessons.places import fusion_steps
+from labkit.widgets.sectors import fusion_steps
 from tests.widgets.acting import click, press
 
 

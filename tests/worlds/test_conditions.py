@@ -7,10 +7,32 @@ from scipy.spatial.transform import Rotation
 import labkit as lk
 from labkit.geometry import Rectangle
 from labkit.worlds import Mesh, World, column
-from labkit.worlds.conditions import Viewer
 
 PLAIN = World("plain", {}, Rectangle(-5, -5, 5, 5), elevation_deg=(45, -45), shape=(90, 360))
 HERE = lk.Pose(1.5, 1.0, 30)
+
+
+class OwnRig:
+    """It gives pictures and nothing more, so its views can only be warped."""
+
+    def __init__(self, world, knows_its_span=True):
+        self._world = world
+        self.elevation_deg = world.elevation_deg if knows_its_span else None
+
+    def move_to(self, pose):
+        self._pose = pose
+
+    def grab(self):
+        return self._world.view(self._pose)
+
+
+def under(rig, **changes):
+    return lk.ChangedRig(rig, lk.Conditions(**changes))
+
+
+def seen(rig, pose=HERE):
+    rig.move_to(pose)
+    return rig.grab()
 
 
 def horizon_deg(view):
@@ -24,10 +46,8 @@ def horizon_deg(view):
     [({"pitch_deg": 10}, [-10, 0, 10, 0]), ({"roll_deg": 20}, [0, -20, 0, 20])],
 )
 def test_raising_one_side_of_the_camera_lowers_the_horizon_there(tilt, expected_deg):
-    viewer = Viewer(lk.Conditions(**tilt))
-    rendered = viewer.render(PLAIN, HERE)
-    warped = viewer.alter(PLAIN.view(HERE), PLAIN.elevation_deg)
-    for view in rendered, warped:
+    for rig in lk.SimulatedRig(PLAIN), OwnRig(PLAIN):
+        view = seen(under(rig, **tilt))
         assert horizon_deg(view) == pytest.approx(expected_deg, abs=0.5)
 
 
@@ -40,43 +60,61 @@ def test_a_tilted_camera_sees_what_a_level_one_sees_in_a_tilted_world():
     leaning = Mesh((post.triangles - eye) @ camera + eye, post.greys)
     expected = replace(aloft, objects={"post": leaning}).view(lk.Pose(0, 0))
 
-    viewer = Viewer(lk.Conditions(pitch_deg=20, roll_deg=15))
-    rendered = viewer.render(aloft, lk.Pose(0, 0))
-    warped = viewer.alter(aloft.view(lk.Pose(0, 0)), aloft.elevation_deg)
+    rendered, warped = (
+        seen(under(rig, pitch_deg=20, roll_deg=15), lk.Pose(0, 0))
+        for rig in (lk.SimulatedRig(aloft), OwnRig(aloft))
+    )
     assert np.abs(rendered - expected).mean() < 0.003 < np.abs(warped - expected).mean()
 
 
-def test_the_sun_stays_put_as_the_camera_turns():
-    viewer = Viewer(lk.Conditions(shade=0.7, sun_deg=90))
-    facing_sun, facing_away = (viewer.render(PLAIN, lk.Pose(0, 0, h))[0] for h in (90, -90))
+@pytest.mark.parametrize("kind", [lk.SimulatedRig, OwnRig])
+def test_the_sun_stays_put_as_the_camera_turns(kind):
+    rig = under(kind(PLAIN), shade=0.7, sun_deg=90)
+    facing_sun, facing_away = (seen(rig, lk.Pose(0, 0, h))[0] for h in (90, -90))
     assert (facing_sun[180], facing_away[180]) == pytest.approx((1, 0.3), abs=0.01)
 
 
 @pytest.mark.parametrize("smudge", [False, True])
-def test_only_a_smudge_stays_where_it_is(view, smudge):
-    viewer = Viewer(lk.Conditions(occlusion=0.4, smudge=smudge))
-    first, second = viewer.alter(view), viewer.alter(view)
+def test_only_a_smudge_stays_where_it_is(arena, smudge):
+    rig = under(OwnRig(arena), occlusion=0.4, smudge=smudge)
+    first, second = seen(rig), seen(rig)
     assert np.array_equal(first, second) == smudge
-    assert viewer.hidden.mean() == pytest.approx(0.4)
-    assert np.array_equal(second[~viewer.hidden], view[~viewer.hidden])
+    assert rig.hidden.mean() == pytest.approx(0.4)
+    assert np.array_equal(second[~rig.hidden], arena.view(HERE)[~rig.hidden])
+
+
+def test_a_block_stands_where_it_is_put_for_a_rig_as_for_a_query(arena, walk):
+    conditions = lk.Conditions(occlusion=0.25, centre_deg=90)
+    rig = lk.ChangedRig(OwnRig(arena), conditions)
+    seen(rig)
+    assert np.flatnonzero(rig.hidden[0]).tolist() == list(range(45, 135))
+    query = lk.experiments.sight(walk[:3], "pixels", conditions=conditions)
+    assert np.array_equal(query.hidden, rig.hidden)
 
 
 def test_objects_are_moved_once_and_people_for_each_view(arena):
-    moved, crowded = Viewer(lk.Conditions(moved_m=0.1)), Viewer(lk.Conditions(people=3))
-    assert np.array_equal(moved.render(arena, HERE), moved.render(arena, HERE))
-    assert not np.array_equal(moved.render(arena, HERE), arena.view(HERE))
-    assert not np.array_equal(crowded.render(arena, HERE), crowded.render(arena, HERE))
+    rig = lk.SimulatedRig(arena)
+    moved, crowded = under(rig, moved_m=0.1), under(rig, people=3)
+    assert np.array_equal(seen(moved), seen(moved))
+    assert not np.array_equal(seen(moved), seen(rig))
+    assert not np.array_equal(seen(crowded), seen(crowded))
+    assert np.array_equal(seen(rig), arena.view(HERE))
 
 
 def test_a_raised_camera_sees_what_a_taller_one_does(arena):
     taller = replace(arena, eye_height_m=arena.eye_height_m + 0.05)
-    raised = Viewer(lk.Conditions(raised_m=0.05)).render(arena, HERE)
-    assert np.array_equal(raised, taller.view(HERE))
+    assert np.array_equal(seen(under(lk.SimulatedRig(arena), raised_m=0.05)), taller.view(HERE))
+
+
+def test_wrappers_add_up(arena):
+    rig = under(under(lk.SimulatedRig(arena), pitch_deg=4, gain=0.5), pitch_deg=6, gain=0.5)
+    assert seen(rig) == pytest.approx(arena.view(HERE, pitch_deg=10) / 4)
+    assert rig.bounds == arena.bounds
 
 
 @pytest.mark.parametrize(
     ("change", "cause"), [({"pitch_deg": 5}, "span is unknown"), ({"raised_m": 1}, "simulated")]
 )
-def test_what_a_picture_cannot_show_is_refused(view, change, cause):
+def test_what_a_picture_cannot_show_is_refused(arena, change, cause):
     with pytest.raises(ValueError, match=cause):
-        Viewer(lk.Conditions(**change)).alter(view)
+        seen(under(OwnRig(arena, knows_its_span=False), **change))

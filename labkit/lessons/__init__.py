@@ -1,1 +1,0 @@
-"""What each teaching panel computes, with no widget in it."""
