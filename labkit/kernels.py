@@ -25,7 +25,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` on first use and keep the machine code on disk.
 
     Kernels release the GIL and are spread over ordinary threads. numba's own `parallel=True` can
-    abort the process when two threads enter it, as panels and cluster workers do.
+    abort the process when two threads enter it, as panels and cluster workers do. numba does not
+    notice when a kernel in another file changes, so kernels call only kernels in their own file.
     """
     compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     if "NUMBA_CACHE_DIR" not in os.environ:

@@ -13,7 +13,8 @@ def saved_as(tag: str) -> Callable[[T], T]:
 
     The tag and the fields' names are the file format, so the class itself may be renamed or moved.
     Every constant that gives its arrays their meaning must be one of its fields: retuning a
-    default then leaves saved files as they were.
+    default then leaves saved files as they were. Changing the tag or the fields needs a new format
+    version, and a migration like that of format 1.
     """
 
     def mark(kind: T) -> T:

@@ -3,7 +3,9 @@
 from labkit.experiments.attempts import attempt_route, route_trial
 from labkit.experiments.fields import (
     catchment,
+    heading_errors,
     heading_field,
+    replay,
     rotational_difference,
     translational_difference,
 )
@@ -17,7 +19,6 @@ from labkit.experiments.place_scores import (
     rotation_trial,
     scores,
 )
-from labkit.experiments.replays import heading_errors, replay
 from labkit.experiments.route_protocols import CONDITIONS, ant_trial, changed_world_trial
 from labkit.experiments.scenes import (
     Scene,

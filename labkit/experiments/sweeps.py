@@ -37,7 +37,10 @@ class Sweep:
     Attributes
     ----------
     trials : pandas.DataFrame
-        A row for each trial: the labels of its settings, and then its scores.
+        A row for each trial: the labels of its settings, and then its scores. A number, a word or
+        None is its own label. A class, a function or a world goes by its name; a closure or a
+        `functools.partial` adds the numbers that it holds; and anything else is shown as it prints,
+        shortened. Values that would share a label get their positions: `arena #1`, `arena #2`.
     settings : tuple of str
         The names of the settings that were swept.
     """
@@ -95,14 +98,17 @@ def sweep(
     Parameters
     ----------
     trial : callable
-        It takes the settings by name, and returns a dict of scores, each a number.
+        It takes the settings by name, and returns a dict of scores, each a number. A score may not
+        have the name of a swept setting. Every trial runs, even if two settings are equal.
     workers : int
-        How many processes to use on this computer.
+        How many processes to use on this computer, each with one thread. They end when this one
+        does, even if it is killed.
     executor : concurrent.futures.Executor, optional
         Where to run the trials instead, such as a dask cluster's `client.get_executor()`.
     checkpoint : str or Path, optional
         A file that keeps finished trials, so that an interrupted sweep resumes. One of them runs
-        again for each value of each setting but `seed`. If any scores differently, all do.
+        again for each value of each setting but `seed`. If any scores differently, all do. One
+        file can serve several sweeps in turn, and one that is not a checkpoint is never written to.
     **settings
         A list, a range or a 1-D array is swept. Anything else is passed to every trial as it is.
 

@@ -24,7 +24,7 @@ from labkit.experiments.attempts import (
     attempt_route,
     conditions_and_options,
 )
-from labkit.experiments.replays import Replay, replay
+from labkit.experiments.fields import Replay, replay
 from labkit.experiments.sites import Place, Site
 from labkit.geometry import Floats, Polyline, Pose
 from labkit.plots.maps import show_area
@@ -65,6 +65,8 @@ def following_panel(
     **fixed: Any,
 ) -> Panel:
     """Follow a route again for each scan range, step, start and occlusion.
+
+    A run is given up at three times the length of the route and of the way to it.
 
     Parameters
     ----------

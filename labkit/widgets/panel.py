@@ -49,6 +49,7 @@ class Panel:
 
     Work runs on a thread that always takes the newest settings, so a drag builds no backlog.
     What it trains is kept from one setting to the next, and it may move no real machine.
+    A long loop that goes through `lk.progress.track` gets the panel's bar and its Cancel.
 
     Parameters
     ----------

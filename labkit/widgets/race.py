@@ -39,7 +39,8 @@ def race_panel(
     """Train several models on the same recording, walk them side by side, and rank them.
 
     Those that arrive are ranked by their mean distance from the route. The rest follow, by the
-    share of the route that they came within 20 cm of.
+    share of the route that they came within 20 cm of. One route is one trial: to compare methods,
+    use `lk.experiments.sweep`.
 
     Parameters
     ----------
