@@ -76,8 +76,8 @@ def check_may_move() -> None:
     """Refuse to go on with a real machine inside `hands_off`."""
     if _hands_off.get():
         raise InputError(
-            "A slider never moves hardware, and this rig is a real machine, since it has "
-            "travel_to. Give the panel a recording from lk.capture_grid, or use a RigPanel."
+            "A slider never moves hardware, and a rig with travel_to is taken to be a real "
+            "machine. Give the panel a recording from lk.capture_grid, or use a RigPanel."
         )
 
 

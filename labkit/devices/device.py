@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from labkit.adapters import check_may_move
 from labkit.devices.holders import Holder
 from labkit.errors import DeviceError, InputError
 from labkit.geometry import Bounds, Pose
@@ -194,6 +195,7 @@ class Device(Holder, ABC):
     @contextmanager
     def _in_control(self) -> Iterator[None]:
         """Have the machine to oneself, at rest, with Stop heard and not pressed."""
+        check_may_move()
         if not self._busy.acquire(blocking=False):
             raise DeviceError("The rig is busy with another move. Wait for it, or stop it.")
         try:

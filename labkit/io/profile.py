@@ -16,13 +16,24 @@ Tables = dict[str, dict[str, Any]]
 
 
 def read_profile(path: Path) -> Tables:
-    """A profile's tables, by their headings."""
+    """A profile's tables, with every heading and key in lower case."""
     try:
-        return msgspec.toml.decode(read_text(as_path(path)), type=Tables)
+        tables = msgspec.toml.decode(read_text(as_path(path)), type=Tables)
     except msgspec.ValidationError:
         raise InputError(f"{path}: each key needs a heading above it, such as [camera].") from None
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+    lowered = _in_lower_case(tables, path)
+    return {name: _in_lower_case(table, f"{path}, [{name}]") for name, table in lowered.items()}
+
+
+def _in_lower_case(table: dict[str, T], where: object) -> dict[str, T]:
+    lowered = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise InputError(f"{where}: {key.lower()} stands twice, in different case. Keep one.")
+        lowered[key.lower()] = value
+    return lowered
 
 
 def build(kind: type[T], tables: Tables, name: str, path: Path) -> T:
@@ -46,7 +57,7 @@ def load_lens(source: str | Path) -> Lens:
         wanted = f"one of {names}, a calibrated MirrorRing or a .toml profile"
         raise InputError(f"lens must be {wanted}, not {str(source)!r}.")
     table = read_profile(path).get("lens", {})
-    kind = table.pop("kind", None)
+    kind = str(table.pop("kind", "")).strip().lower()
     check_choice(f"{path}, [lens]: kind", kind, LENSES)
     return build(LENSES[kind], {"lens": table}, "lens", path)
 
@@ -58,7 +69,8 @@ def save_lens(lens: Lens, path: str | Path) -> None:
     if path.exists():
         read_profile(path)  # a damaged profile is refused, not written over
         document = tomlkit.parse(read_text(path))
-    table = document.setdefault("lens", tomlkit.table())
+    heading = next((name for name in document if name.lower() == "lens"), "lens")
+    table = document.setdefault(heading, tomlkit.table())
 
     # Comments after the table's last key introduce the next table, so new keys go above them.
     closing_lines: list[Any] = []
@@ -67,10 +79,13 @@ def save_lens(lens: Lens, path: str | Path) -> None:
         closing_lines.insert(0, body.pop()[1])
 
     kind = next(name for name, each in LENSES.items() if type(lens) is each)
-    given = {key: value for key, value in asdict(lens).items() if value is not None}
-    for key in table.keys() - {"kind", *given}:
-        del table[key]
-    table.update(kind=kind, **given)
+    given = {"kind": kind} | {key: each for key, each in asdict(lens).items() if each is not None}
+    for key in list(table):  # a key that is there already keeps its spelling and its comment
+        if key.lower() in given:
+            table[key] = given.pop(key.lower())
+        else:
+            del table[key]
+    table.update(given)
     for line in closing_lines:
         table.add(line)
     with replacing(path) as file:

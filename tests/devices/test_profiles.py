@@ -45,7 +45,7 @@ def test_the_shipped_gantry_profile_is_whole_once_its_addresses_are_filled_in(tm
         ("keep_out = [[0, 0, 400, 300]]", "covers the whole"),
         ("keep_out = [[0, 1, 40, 30]]", "far beyond"),
         ("keep_out = [[1, 1, 2, inf]]", "far beyond"),
-        ("keep_out = [[1, 1, 2, 2]]\nKeep_Out = []", "not 'Keep_Out'"),
+        ("keep_out = [[1, 1, 2, 2]]\nKeep_Out = []", "twice"),
         ("keep_out = ", "not valid TOML"),
     ],
 )
@@ -63,7 +63,7 @@ def test_a_mistyped_zone_is_never_ignored(tmp_path, line, cause):
         ('[ros]\nhost = "127.0.0.1"\nstamped = true\nspeed_m_s = nan', r"\[ros\]: speed_m_s must"),
         ("[hand]\nreview_s = true", r"\[hand\]: Expected `float`.*review_s"),
         ("[ros]\n[camera]", "not 'camera'"),  # a robot has its own, so this would be ignored
-        ("[hand]\n[Workspace]", "not 'Workspace'"),
+        ("[hand]\n[Workspace]", "twice"),
         ("[hand]\n[ros]", "exactly one"),
         ("speed_m_s = 0.1\n[hand]", "needs a heading"),
     ],

@@ -47,7 +47,7 @@ def test_a_damaged_profile_is_not_written_over(path):
 
 def test_saving_a_lens_keeps_every_comment(path):
     path.write_text(
-        '# Bench 2\n[lens]  # new mirror\n# by eye\nkind = "strip"\nforward_deg = 5  # the door\n\n'
+        '# Bench 2\n[Lens]  # new mirror\n# by eye\nkind = "strip"\nForward_deg = 5  # the door\n\n'
         "# The webcam\n[camera]\nsource = 0\n"
     )
     save_lens(RING, path)
@@ -79,3 +79,8 @@ def test_the_calibration_panel_takes_a_photograph_or_a_rig(tmp_path, view):
 
     for raw in tmp_path / "raw.png", Rig():
         assert lk.widgets.calibration_panel(raw).result[0] == lk.optics.find_ring(frame)
+
+
+def test_a_profile_reads_in_any_case(path):
+    path.write_text('[LENS]\nKind = "Strip"\nForward_Deg = 5')
+    assert load_lens(path) == lk.optics.Strip(forward_deg=5)
