@@ -33,11 +33,11 @@ from .homing.vector import HomeVector as HomeVector
 from .homing.vector import home_vector as home_vector
 from .io.bob import export_bob as export_bob
 from .io.columns import load_track as load_track
-from .io.draft import save_recording as save_recording
 from .io.loading import load_recording as load_recording
 from .io.mesh import load_world as load_world
 from .io.models import load_model as load_model
 from .io.models import save_model as save_model
+from .io.saving import save_recording as save_recording
 from .place.mapping import build_map as build_map
 from .place.tracking import Tracker as Tracker
 from .protocols import Action as Action

@@ -14,9 +14,8 @@ from labkit.adapters import AnyRig
 from labkit.devices.simulated import GridRig, SimulatedRig
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Bounds, Floats, Polyline, Pose, bearing_deg, unit_vectors
-from labkit.io.capture_folder import CaptureFolder
-from labkit.io.draft import claiming
 from labkit.io.files import as_path
+from labkit.io.saving import CaptureFolder, claiming
 from labkit.io.source import MAX_BYTES
 from labkit.panorama import Image
 from labkit.progress import track

@@ -13,9 +13,7 @@ import numpy as np
 from labkit.agents.clearance import has_room
 from labkit.agents.homing import NEARBY_DEG, swung_round
 from labkit.geometry import Bounds, Pose, bearing_deg
-from labkit.homing.columns import Span
-from labkit.homing.levelling import level_and_search
-from labkit.homing.passage import CLOSE_DEG, looks_open
+from labkit.homing.min_warping import CLOSE_DEG, Span, level_and_search, looks_open
 from labkit.homing.vector import HomeVector
 from labkit.panorama import is_blank
 from labkit.place.topology import Topology

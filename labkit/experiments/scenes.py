@@ -22,8 +22,7 @@ from labkit.experiments.sites import Place, Site
 from labkit.geometry import Bools, Floats, Polyline
 from labkit.io.files import as_path
 from labkit.io.tables import read_table
-from labkit.place.spacing import find_stations
-from labkit.place.topology import Topology
+from labkit.place.topology import Topology, find_stations
 from labkit.recording import Recording
 
 # The drives that overlap, as (queries, map).

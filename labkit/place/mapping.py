@@ -14,12 +14,12 @@ from labkit.adapters import AnyMap, build
 from labkit.errors import InputError, check_count
 from labkit.place.robust_map import build_robust_map
 from labkit.place.sector_map import build_sector_map
-from labkit.place.seqslam import build_seqslam
 from labkit.place.topology import Topology, find_edges
 from labkit.place.whole_map import (
     build_descriptor_map,
     build_global_map,
     build_pixel_map,
+    build_seqslam,
     build_window_map,
 )
 from labkit.protocols import Localizer

@@ -15,8 +15,7 @@ from labkit.geometry import Floats, Pose, bearing_deg, unit_vectors, wrap_deg
 from labkit.liveness import Liveness
 from labkit.panorama import Image, as_panorama
 from labkit.place.motion import GAITS, SPEEDS, Gaits, RandomWalk, advance
-from labkit.place.spacing import measure_spacing_m
-from labkit.place.topology import Topology
+from labkit.place.topology import Topology, measure_spacing_m
 from labkit.protocols import Localizer
 
 _USUAL_STEP = 0.3  # of the map's spacing: a camera takes views faster than a map keeps them

@@ -23,7 +23,7 @@ from labkit.geometry import Floats, Polyline, Pose
 from labkit.homing.vector import MAX_TILT_DEG, METHODS
 from labkit.place.mapping import build_map
 from labkit.place.topology import Topology
-from labkit.plots.homing import vectors
+from labkit.plots.maps import vectors
 from labkit.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, RED, frame
 from labkit.recording import Recording
 from labkit.widgets.canvas import Canvas

@@ -10,7 +10,7 @@ import labkit as lk
 from labkit.agents import Ruling
 from labkit.experiments import CONDITIONS, changed_world_trial
 from labkit.geometry import Polyline
-from labkit.route.sector_memory import finding
+from labkit.route.sector_memory import tracker
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_it_can_be_put_down_part_way_and_facing_backward(arena, model, path):
 
 @pytest.mark.parametrize("stretch", [500, 15])
 def test_it_finds_the_route_again_when_it_is_kidnapped(arena, model, path, stretch, monkeypatch):
-    monkeypatch.setattr(finding, "_STRETCH", stretch)
+    monkeypatch.setattr(tracker, "_STRETCH", stretch)
 
     class Kidnapper:
         moves = iter([None] * 4 + [path.pose_at(1.7)])

@@ -2,7 +2,7 @@ import pytest
 
 import labkit as lk
 from labkit import experiments as ex
-from labkit.route.light import Lighting
+from labkit.route.eye import Lighting
 
 
 @pytest.fixture(scope="module")

@@ -4,5 +4,3 @@ In the order of reading: `retina` describes a view, `tilt` levels it, and `match
 with the stored ones. `layout` lays those out as a path, and `tracker` follows that path.
 `memory` is the model that holds them together.
 """
-
-from labkit.route.sector_memory import tracker as finding  # noqa: F401

@@ -1,1 +1,0 @@
-from labkit.homing.min_warping import Span as Span

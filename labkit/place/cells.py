@@ -1,1 +1,0 @@
-from labkit.place.likeness import Cells as Cells

@@ -1,1 +1,0 @@
-from labkit.place.robust_map import Matcher as Matcher

@@ -1,1 +1,0 @@
-from labkit.place.whole_map import build_seqslam as build_seqslam

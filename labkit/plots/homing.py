@@ -1,1 +1,0 @@
-from labkit.plots.maps import vectors as vectors

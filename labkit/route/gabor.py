@@ -1,1 +1,0 @@
-from labkit.route.features import GaborPool as GaborPool

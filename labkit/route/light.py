@@ -1,1 +1,0 @@
-from labkit.route.eye import Lighting as Lighting
