@@ -15,8 +15,9 @@ from labkit.datasets.download import SOURCES
 
 Finding = tuple[str, str]  # "ok", "note" or "problem", and what to say
 _REINSTALL = "Install labkit again in a new environment (with start.py: delete .venv)."
-# Those that labkit imports only when it needs them. Compiling the kernels tries the others.
-_LIBRARIES = "ipyevents", "jupyterlab", "matplotlib.figure", "networkx", "pandas", "pooch", "yaml"
+# Libraries that labkit imports only when it needs them, so that a broken one would show late.
+_FOR_SHOWING = "ipyevents", "jupyterlab", "matplotlib.figure"
+_FOR_WORKING = "loky", "networkx", "pandas", "pooch", "skimage", "yaml"
 _EXTRAS = {
     "video": "cv2",
     "bags": "rosbags",
@@ -60,7 +61,7 @@ def compile_kernels() -> None:
 
 
 def _libraries() -> Iterator[Finding]:
-    for module in _LIBRARIES:
+    for module in _FOR_SHOWING + _FOR_WORKING:
         importlib.import_module(module)
     yield "ok", "The libraries load."
     opencvs = {each.name for each in distributions() if (each.name or "").startswith("opencv")}

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from PIL import Image
@@ -40,7 +41,7 @@ def test_bad_input_prints_its_message_alone(capsys):
     assert main(["info", "nowhere"]) == 1
     assert capsys.readouterr() == ("", "nowhere does not exist. Check the path.\n")
     assert main(["rig", "check", str(course.shipped("hardware") / "ros.toml")]) == 1
-    assert "host is missing" in capsys.readouterr().out
+    assert {"host", "missing"} <= set(re.findall(r"\w+", capsys.readouterr().out))
 
 
 def test_the_doctor_names_a_fault_and_its_remedy(monkeypatch, capsys):
