@@ -21,14 +21,11 @@ cpu_seconds = partial(once, clock=time.process_time)
 def steps(rig, route, model, pixels, conditions):
     """Walk just beside the route, timing each step and a scan of the same view."""
     agent, path = lk.agents.RouteFollower(model, step_m=STEP_M), lk.geometry.Polyline(route)
-    times_ms = []
-    for seed, along_m in enumerate(np.arange(0.03, path.length_m - 0.3, STEP_M)):
+    camera, times_ms = lk.ChangedRig(rig, conditions), []
+    for along_m in np.arange(0.03, path.length_m - 0.3, STEP_M):
         pose = path.pose_at(along_m, STEP_M).moved(left_m=0.02)
-        # A run of one step takes the view. It keeps 8 bits, where a rig gives floats.
-        run = lk.follow(
-            rig, pixels, route, start=pose, max_steps=1, conditions=conditions, seed=seed
-        )
-        view = np.float32(run.views[0]) / 255
+        camera.move_to(pose)
+        view = camera.grab()
         step_s = cpu_seconds(agent.act, view, pose)
         times_ms.append([1e3 * step_s, 1e3 * cpu_seconds(lk.scan, pixels, view)])
     step_ms, scan_ms = np.mean(times_ms[1:], axis=0)

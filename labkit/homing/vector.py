@@ -80,7 +80,7 @@ def home_vector(
     max_tilt_deg : float
         How far the camera may lean between the views. MinWarping searches for the tilt, and
         0 is two or three times as fast on a rig that is known to stay level. The other methods
-        take every view to be level.
+        take every view to be level, and refuse any other limit than 0 or the default.
 
     Returns
     -------
@@ -109,6 +109,8 @@ def home_vector(
     """
     check_choice("method", method, METHODS)
     check_range("max_tilt_deg", max_tilt_deg, 0, STEEPEST_TILT_DEG)
+    if method != "min-warping" and max_tilt_deg not in (0, MAX_TILT_DEG):
+        raise InputError(f"Only min-warping searches for a tilt; {method} takes no max_tilt_deg.")
     goal = as_landmark_view(snapshot, "snapshot")
     view = as_landmark_view(panorama, "panorama")
     mask = None if hidden is None else _as_mask(hidden, view)

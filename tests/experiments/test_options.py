@@ -48,3 +48,20 @@ def test_a_model_refuses_an_eye_that_it_would_not_obey(walk, method, eye, messag
 def test_a_trained_model_refuses_a_way_to_capture(paper_model, option):
     with pytest.raises(ValueError, match=option):
         ex.route_trial(method=paper_model, **{option: 0.1})
+
+
+@pytest.mark.parametrize("method", ["descent", "landmark-vector"])
+def test_a_simple_homing_method_refuses_a_tilt_to_search_for(arena, view, method):
+    with pytest.raises(ValueError, match="max_tilt_deg"):
+        lk.home_vector(view, view, arena.elevation_deg, method, max_tilt_deg=5)
+    panel = lk.widgets.homing_panel(arena, method=method, radius_m=0.2)
+    panel.set(levelling=True)
+    with pytest.raises(ValueError, match="Only min-warping"):
+        panel.wait()
+
+
+def test_the_eye_panel_says_that_a_mask_cannot_be_equalised(view):
+    panel = lk.widgets.eye_panel(view)
+    panel.set(equalise=True, sky_mask=True)
+    with pytest.raises(ValueError, match="equalise or sky_mask"):
+        panel.wait()
