@@ -1,5 +1,7 @@
 """A run along a route: its description, its referee, and `follow`, which puts them in the loop."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields

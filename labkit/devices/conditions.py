@@ -187,6 +187,8 @@ _FIELD_CALLED = {each.name: each.name for each in fields(Conditions)} | {"sensor
 
 def split_conditions(settings: Mapping[str, Any]) -> tuple[Conditions, dict[str, Any]]:
     """The `conditions` among some settings, with any fields that they name; and the rest."""
+    if "noise" in settings and "sensor_noise" in settings:
+        raise InputError("Give noise or sensor_noise, and not both: they are the same thing.")
     others = dict(settings)
     given = others.pop("conditions", None) or Conditions()
     changes = {field: others.pop(name) for name, field in _FIELD_CALLED.items() if name in others}

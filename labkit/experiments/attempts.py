@@ -1,5 +1,7 @@
 """From a world and some settings to a run: capture, train and follow in one call."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any

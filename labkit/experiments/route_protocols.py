@@ -1,5 +1,7 @@
 """Two protocols by which route models are compared. In both, steps are 10 cm long."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.adapters import AnyModel, AnyRig
+from labkit.adapters import AnyModel, AnyRig, is_built
 from labkit.agents.following import ROUTE_LENGTHS, RouteReferee, RunSettings
 from labkit.agents.loop import Ruling, navigate
 from labkit.devices.conditions import Conditions
@@ -84,6 +86,8 @@ def ant_trial(
     ----------
     Ardin, Peng, Mangan, Lagogiannis and Webb (2016), PLoS Computational Biology 12(2).
     """
+    if is_built(method) and spacing_m != STEP_M:
+        raise InputError(f"{method!r} is trained already, so it takes no spacing_m.")
     site = Site(world, seed)
     route_m = site.route(route)
     path = Polyline(route_m)

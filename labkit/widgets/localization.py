@@ -48,8 +48,8 @@ def localization_panel(scene: Scene | Place, method: MapMethod = "robust", **fix
     method : str, class, function or map
         As for `lk.build_map`; or a finished map.
     **fixed
-        Conditions and the method's own options, as for `sight`. Those that have a slider say where
-        it starts. By default 30% of the view is hidden.
+        Other arguments of `sight`, such as `occlusion`. Those that have a slider say where it
+        starts. By default 30% of the view is hidden.
 
     Returns
     -------
@@ -57,7 +57,8 @@ def localization_panel(scene: Scene | Place, method: MapMethod = "robust", **fix
     """
     scene = scene_for(scene)
     conditions, options = split_conditions({"conditions": _PARTLY_HIDDEN} | fixed)
-    controls = _view_controls(scene, conditions)
+    view = {name: options.pop(name) for name in ("query", "rotation_deg") if name in options}
+    controls = _view_controls(scene, conditions, **view)
     if method == "paper":
         controls["sectors"] = slider("Sectors fused", options.pop("sectors", 2), 1, 36)
     compute = partial(sight, scene=scene, method=method, **options)
@@ -217,17 +218,20 @@ def scene_for(scene: Scene | Place) -> Scene:
         return named_scene(scene)
 
 
-def _view_controls(scene: Scene, conditions: Conditions) -> dict[str, Any]:
+def _view_controls(
+    scene: Scene, conditions: Conditions, query: int | None = None, rotation_deg: float = 0
+) -> dict[str, Any]:
     on_map = [k for k in range(len(scene.queries)) if scene.on_map(k)]
     queries = on_map or range(len(scene.queries))
+    query = queries[len(queries) // 3] if query is None else query
     centre_deg = 60 if conditions.centre_deg is None else conditions.centre_deg
     return {
         "conditions": conditions,
         "occlusion": percent("Occlusion (%)", conditions.occlusion),
         "centre_deg": slider("Block at (° left)", centre_deg, -180, 180),
-        "rotation_deg": slider("Rotation (° left)", 0, -180, 180),
+        "rotation_deg": slider("Rotation (° left)", rotation_deg, -180, 180),
         "noise": slider("Noise (grey)", conditions.noise, 0, 0.5, 0.02),
-        "query": slider("Query", queries[len(queries) // 3], 0, len(scene.queries) - 1),
+        "query": slider("Query", query, 0, len(scene.queries) - 1),
     }
 
 

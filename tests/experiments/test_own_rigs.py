@@ -212,3 +212,19 @@ def test_a_misspelt_or_idle_setting_is_refused(arena, walk, paper_model):
         ex.home_field(walk, (1.5, 1), spacing_m=0.2)
     with pytest.raises(ValueError, match="not both"):
         lk.capture_grid(rig, PLACES, spacing_m=0.2)
+    with pytest.raises(ValueError, match="not both"):
+        ex.route_trial(noise=0.1, sensor_noise=0.2)
+    with pytest.raises(ValueError, match="no spacing_m"):
+        ex.ant_trial(LINE, paper_model, arena, spacing_m=0.2)
+
+
+def test_a_panels_sliders_start_at_what_it_is_given(arena, walk):
+    dusk = lk.Conditions(gain=0.5, occlusion=0.2, gamma=2)
+    following = widgets.following_workbench(arena, LINE, "perfect-memory", conditions=dusk)
+    assert (following.settings["gain"], following.settings["occlusion"]) == (0.5, 0.2)
+    expected = ex.attempt_route(arena, LINE, "perfect-memory", conditions=dusk).run
+    assert np.array_equal(following.result.run.views, expected.views)
+
+    given = {"query": 4, "rotation_deg": 30, "centre_deg": -90, "conditions": dusk}
+    placing = widgets.localization_panel(walk, "pixels", **given)
+    assert np.array_equal(placing.result.view, ex.sight(walk, "pixels", **given).view)
