@@ -1,5 +1,7 @@
 """What a table's columns mean: poses, times and modules."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from datetime import UTC, datetime

@@ -3,6 +3,8 @@
 One frame shows where the ring lies, and a second, after a left turn, which way round it is.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
