@@ -24,7 +24,7 @@ from labkit.worlds import World
 
 T = TypeVar("T")
 
-_SHARED_BYTES = 100e6  # a corridor's views take tens of megabytes, and a model a few
+_SHARED_BYTES = 30e6  # for all but the last two results, which may be a large capture and its model
 _MOST_KEPT = 16  # by one panel: enough for a race of eight, with and without a corridor
 _UNCHANGING = (type(None), int, float, str, np.generic, World, Eye, Sampling)
 
@@ -49,9 +49,12 @@ def _shared_result_of(call: "partial[T]") -> T:
     result: T = pickle.loads(pickled) if pickled else call()
     pickled = pickled or pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
     with _lock:
-        while _shared and len(pickled) + sum(map(len, _shared.values())) > _SHARED_BYTES:
-            del _shared[next(iter(_shared))]
-        _shared[key] = pickled
+        _shared[key], room = pickled, _SHARED_BYTES
+        for earlier in reversed(list(_shared)[:-2]):
+            if len(_shared[earlier]) > room:
+                del _shared[earlier]
+            else:
+                room -= len(_shared[earlier])
     return result
 
 
