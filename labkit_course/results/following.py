@@ -166,11 +166,8 @@ def foreign_trial(route: str | int, alike: bool) -> dict[str, float]:
     else:
         others = [lk.worlds.hallway(0)]
 
-    start, unbounded, runs = (
-        Polyline(route_m).pose_at(0, STEP_M),
-        Rectangle(-100, -100, 100, 100),
-        [],
-    )
+    start, unbounded = Polyline(route_m).pose_at(0, STEP_M), Rectangle(-100, -100, 100, 100)
+    runs = []
     for other in others:
         rig = lk.SimulatedRig(replace(other, workspace=unbounded, margin_m=None))
         # These steps are enough to walk the longest route and look round at its end.
