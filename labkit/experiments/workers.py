@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
+from tqdm import tqdm
 
 from labkit.kernels import THREAD_VARIABLES
 
@@ -61,7 +62,7 @@ def _processes(count: int) -> Iterator[Executor]:
     their_end, our_end = multiprocessing.Pipe(duplex=False)
     environment = dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1")
     pool = ProcessPoolExecutor(
-        count, initializer=_exit_when_closed, initargs=(their_end,), env=environment
+        count, initializer=_start_worker, initargs=(their_end,), env=environment
     )
     with their_end, our_end:
         try:
@@ -70,8 +71,8 @@ def _processes(count: int) -> Iterator[Executor]:
             pool.shutdown(kill_workers=True)
 
 
-def _exit_when_closed(lifeline: Connection) -> None:
-    """In a worker: nothing is ever sent, but the system closes the pipe when the parent dies."""
+def _start_worker(lifeline: Connection) -> None:
+    """Exit with the parent: it never sends anything, but its death closes the pipe."""
 
     def watch() -> None:
         with suppress(EOFError, OSError):
@@ -79,6 +80,7 @@ def _exit_when_closed(lifeline: Connection) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a killed process leaks
 
 
 # Keeping random draws distinct when trials run in other processes.

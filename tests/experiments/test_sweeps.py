@@ -115,6 +115,21 @@ def test_workers_end_when_the_sweep_is_killed():
             raise
 
 
+QUIET_SWEEP = """
+import labkit as lk
+from labkit.progress import track
+
+lk.experiments.sweep(lambda seed: {"y": sum(track([1], "Adding"))}, seed=range(2), workers=2)
+"""
+
+
+def test_workers_leave_nothing_to_warn_of():
+    environment = os.environ | {"PYTHONPATH": str(Path(lk.__file__).parents[1])}
+    command = [sys.executable, "-c", QUIET_SWEEP]
+    ended = subprocess.run(command, capture_output=True, env=environment, check=True)
+    assert b"Warning" not in ended.stderr
+
+
 @pytest.fixture(scope="module")
 def settings():
     class Mine:
