@@ -1,5 +1,6 @@
 """What the manuals of earlier releases show must go on working, unchanged."""
 
+import ast
 import inspect
 import pkgutil
 import re
@@ -51,11 +52,13 @@ def test_a_teachers_exercises_are_checked(capsys):
     assert capsys.readouterr().out.count("✓ stride is right") == 2
 
 
-def test_the_example_with_a_network_runs_with_a_plain_function_in_its_place(data, capsys):
+def test_the_example_with_a_network_finds_its_place(data, capsys):
     data("campus")
-    last_line = code_in("0.2/docs/localization.md", "py").splitlines()[-1]
-    exec(last_line, {"lk": lk, "class_token": lambda panorama: panorama.mean(axis=1)})
-    assert "right" in capsys.readouterr().out
+    pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    exec(code_in("0.2/docs/localization.md", "py"), {"lk": lk})
+    scores = ast.literal_eval(capsys.readouterr().out)
+    assert scores["right"] > 10 * scores["chance"]
 
 
 def test_every_name_in_the_reference_exists_and_takes_its_parameters():
