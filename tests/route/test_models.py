@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import labkit as lk
-from labkit.experiments import ant_protocol
 from labkit.io.models import model_bytes
 from labkit.panorama import resize, turn
 from labkit.route.steering import SoftSteering, mean_direction
@@ -162,5 +161,5 @@ def test_the_mushroom_body_needs_fewer_resets_than_never_turning(seville):
 
     rig, route = lk.SimulatedRig(seville), seville.routes["Ant3_Route2"]
     body = lk.train(lk.capture_route(rig, route, 0.1, corridor_m=0.2), "mushroom-body")
-    resets = [ant_protocol.walk(rig, model, route).resets for model in (body, Blind())]
+    resets = [lk.experiments.ant_trial(route, each, seville)["resets"] for each in (body, Blind())]
     assert resets[0] < resets[1]
