@@ -34,7 +34,7 @@ from .homing.vector import home_vector as home_vector
 from .io.bob import export_bob as export_bob
 from .io.columns import load_track as load_track
 from .io.loading import load_recording as load_recording
-from .io.mesh import load_world as load_world
+from .io.meshes.site import load_world as load_world
 from .io.models import load_model as load_model
 from .io.models import save_model as save_model
 from .io.saving import save_recording as save_recording

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from labkit.belief import Belief
 from labkit.errors import InputError, check_choice
-from labkit.geometry import Bounds, Pose
+from labkit.geometry import Bounds, Floats, Pose
 from labkit.panorama import Image, as_panorama
 from labkit.protocols import Action, Agent, Familiarity, Localizer, Rig
 from labkit.recording import Recording
@@ -56,6 +56,15 @@ class AnyRig:
         """Go to `pose`, round any keep-out zones if the rig knows how."""
         getattr(self._rig, "travel_to", self._rig.move_to)(pose)
         self.pose = pose
+
+    def stepped(self, pose: Pose, step_m: float) -> Pose:
+        """Return where a step of `step_m` from `pose` really ends. Conditions can spoil a step."""
+        rig = self._rig
+        return rig.stepped(pose, step_m) if isinstance(rig, AnyRig) else pose.moved(step_m)
+
+    def reckoned(self, poses: Floats) -> Floats:
+        """Return what odometry makes of a walk through `poses` (n, 3). Conditions can spoil it."""
+        return self._rig.reckoned(poses) if isinstance(self._rig, AnyRig) else poses
 
     def grab(self) -> Image:
         """Return the present panorama."""

@@ -17,7 +17,7 @@ Finding = tuple[str, str]  # "ok", "note" or "problem", and what to say
 _REINSTALL = "Install labkit again in a new environment (with start.py: delete .venv)."
 # Libraries that labkit imports only when it needs them, so that a broken one would show late.
 _FOR_SHOWING = "ipyevents", "jupyterlab", "matplotlib.figure"
-_FOR_WORKING = "loky", "networkx", "pandas", "pooch", "skimage", "yaml"
+_FOR_WORKING = "loky", "networkx", "pandas", "pooch", "skimage", "trimesh", "yaml"
 _EXTRAS = {
     "video": "cv2",
     "bags": "rosbags",
@@ -58,6 +58,8 @@ def compile_kernels() -> None:
         lk.follow(rig, lk.train(views), route, conditions=changed, max_steps=4)
     lk.build_map(recording).locate(second)
     lk.home_vector(first, second, world.elevation_deg)
+    rooms = lk.worlds.rooms()
+    lk.optional(lambda: (rooms.view(lk.Pose(1, 1)), rooms.from_above()))
 
 
 def _libraries() -> Iterator[Finding]:

@@ -4,6 +4,16 @@ from labkit.agents.following import RunSettings
 from labkit.agents.go_to import GoTo
 from labkit.agents.homing import Homing
 from labkit.agents.loop import Referee, Ruling
+from labkit.agents.replay import BlindReplay, CompassReplay
 from labkit.agents.route_follower import RouteFollower
 
-__all__ = ["GoTo", "Homing", "Referee", "RouteFollower", "Ruling", "RunSettings"]
+__all__ = [
+    "BlindReplay",
+    "CompassReplay",
+    "GoTo",
+    "Homing",
+    "Referee",
+    "RouteFollower",
+    "Ruling",
+    "RunSettings",
+]

@@ -74,7 +74,8 @@ def capture_route(
     -------
     Recording
         The views with their poses, times and, if the rig knows it, elevation span. Times are Unix
-        times, except that simulated rigs count one second for each view.
+        times, except that simulated rigs count one second for each view. The poses are odometry's,
+        so they are in error if the rig is a `ChangedRig` that slips or drifts.
 
     Examples
     --------
@@ -93,7 +94,7 @@ def capture_route(
         _check_route(bounds, Polyline(route))
     if bounds is not None and corridor_m:
         poses = poses[[bounds.allows((x_m, y_m)) for x_m, y_m, _ in poses]]
-    return capture_poses(rig, poses, folder=folder)
+    return capture_poses(rig, poses, folder=folder, noted=rig.reckoned(poses))
 
 
 def capture_grid(
@@ -150,13 +151,21 @@ def capture_grid(
 
 
 def capture_poses(
-    rig: AnyRig, poses: Floats, modules: ArrayLike | None = None, folder: str | Path | None = None
+    rig: AnyRig,
+    poses: Floats,
+    modules: ArrayLike | None = None,
+    folder: str | Path | None = None,
+    noted: Floats | None = None,
 ) -> Recording:
-    """Record a view at each of some poses (n, 3). The plan is checked before anything moves."""
+    """Record a view at each of some poses (n, 3). The plan is checked before anything moves.
+
+    The recording holds those poses; or, if they are given, the ones that odometry has `noted`.
+    """
     if not len(poses):
         raise InputError("There is no place to capture within the rig's bounds.")
     targets = [Pose(*row) for row in poses]
-    plan = Recording(np.zeros((len(poses), 1, 1)), poses, modules, rig.elevation_deg)
+    noted = poses if noted is None else noted
+    plan = Recording(np.zeros((len(poses), 1, 1)), noted, modules, rig.elevation_deg)
     if rig.bounds is not None and not isinstance(rig.unwrapped, SimulatedRig):
         _check_reachable(rig.bounds, targets, rig.is_machine)
     if folder is None and not rig.is_machine:

@@ -6,6 +6,7 @@ is told the true pose, says when the run is over.
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from typing import Protocol
@@ -60,7 +61,7 @@ def navigate(
     """Let an agent drive a rig until it says "arrived" or "lost".
 
     The agent's odometry is the sum of the moves that it asked for, counted from ``Pose(0, 0, 0)``.
-    It knows nothing of the start, of the motor noise, or of being carried by a referee.
+    It knows nothing of the start, of the motor noise, of slip or drift, or of being carried.
 
     A step that would leave the rig's bounds is never made. It ends the run, unless the agent is
     "searching": then only the turn is made, and the odometry shows that the step failed.
@@ -82,7 +83,7 @@ def navigate(
     referee : Referee, optional
         Told the true pose after each action. It may end the run, or put the rig somewhere else.
     conditions : Conditions, optional
-        How each view differs from what the rig would otherwise show; see `ChangedRig`.
+        How each view and each step differs from the rig's own; see `ChangedRig`.
     motor_noise_deg : float
         The standard deviation of an error that is added to each turn, in degrees.
     seed : int or numpy.random.Generator
@@ -124,7 +125,9 @@ def navigate(
     for _ in track(range(max_steps), "Navigating"):
         view = rig.grab()
         diary.views.append((255 * view + 0.5).astype(np.uint8))  # in a quarter of the memory
+        began_s = time.perf_counter()
         action = agent.act(view, odometry)
+        diary.deciding_s.append(time.perf_counter() - began_s)
         diary.actions.append(action)
         if action.status == "arrived" or action.status == "lost":
             ruling = referee.judge(pose, action) if referee else Ruling()
@@ -132,11 +135,12 @@ def navigate(
 
         step_m = action.step_m
         turned = pose.turned(action.turn_deg + rng.normal(0, motor_noise_deg))
-        if bounds is not None and not bounds.allows(pose.xy_m, turned.moved(step_m).xy_m):
+        landed = rig.stepped(turned, step_m)
+        if bounds is not None and not bounds.allows(pose.xy_m, landed.xy_m):
             if action.status != "searching":
                 return diary.run("out of bounds")
-            step_m = 0.0
-        pose = turned.moved(step_m)
+            landed, step_m = turned, 0.0
+        pose = landed
         odometry = odometry.turned(action.turn_deg).moved(step_m)
         rig.move_to(pose)
 
@@ -159,6 +163,8 @@ class _Diary:
         self.poses = [astuple(start)]
         self.views: list[np.ndarray] = []
         self.actions: list[Action] = []
+        self.deciding_s: list[float] = []
 
     def run(self, ended: Ending | None) -> Run:
-        return Run(np.array(self.poses), tuple(self.views), tuple(self.actions), ended)
+        steps = np.array(self.poses), tuple(self.views), tuple(self.actions)
+        return Run(*steps, ended, tuple(self.deciding_s))

@@ -40,12 +40,15 @@ class Run:
         - "strayed": the referee saw it go too far astray.
         - "out of bounds": its next step would have left the rig's bounds.
         - "step limit": it had used all its steps.
+    deciding_s : tuple of float
+        How many seconds the agent took over each action.
     """
 
     poses: Floats
     views: tuple[np.ndarray, ...]
     actions: tuple[Action, ...]
     ended: Ending | None
+    deciding_s: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         return f"Run({len(self.poses) - 1} steps, ended={self.ended!r})"

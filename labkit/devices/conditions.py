@@ -1,4 +1,4 @@
-"""How the world, the light and the camera have changed since training, and a rig that shows it."""
+"""How the world, the light and the robot have changed since training, and a rig that shows it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from labkit import corrupt
 from labkit.adapters import AnyRig
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError, check_choice, check_count, check_range
-from labkit.geometry import Bools, Floats, Pose, unit_vectors
-from labkit.panorama import Image, tilt
+from labkit.geometry import Bools, Floats, Pose, bearing_deg, unit_vectors, wrap_deg
+from labkit.panorama import Image, tilt, turn
 from labkit.protocols import Rig
+from labkit.worlds.daylight import Daylight, Light
 from labkit.worlds.shapes import crowd
 from labkit.worlds.world import World
 
@@ -29,9 +30,12 @@ class Conditions:
     Wherever a trial, a panel or `follow` takes `conditions`, it also takes each field by name, and
     `sensor_noise` for `noise`. `ChangedRig` puts any rig under them.
 
-    By default nothing has changed. `raised_m`, `moved_m` and `people` need a simulated world,
-    since no picture shows what they would reveal. A tilt is rendered truly in a simulated world.
-    Other views are warped, which needs their elevation span.
+    By default nothing has changed. `daylight`, `raised_m`, `moved_m` and `people` need a simulated
+    world, since no picture shows what they would reveal. A tilt is rendered truly in a simulated
+    world. Other views are warped, which needs their elevation span.
+
+    `slip`, `scale_error` and `drift_deg_per_m` spoil the steps of a run, and the poses that
+    `capture_route` records. They leave a single view as it is.
 
     Parameters
     ----------
@@ -41,14 +45,19 @@ class Conditions:
         The standard deviation of a further pitch and roll, drawn afresh for each view.
     raised_m : float
         How far the camera is above its usual height, in metres.
+    askew_deg : float
+        How far the camera faces to the left of the way that the robot drives, in degrees.
+    daylight : str, float, tuple or Daylight, optional
+        A real sun and sky: the arguments of `World.in_daylight`, as a tuple; an hour from 6 to 18;
+        or "morning", "noon", "evening" or "overcast". By default the world keeps its own light.
     gain : float
         The exposure. Each grey is multiplied by it.
     gamma : float
         The contrast. Each grey is raised to this power.
     shade : float
-        How much darker the side away from the sun is, from 0 to 1.
+        A side light, which casts no shadows: how much darker the far side is, from 0 to 1.
     sun_deg : float
-        The heading of the sun, anticlockwise from +x. It stays put as the camera turns.
+        The heading of that side light, anticlockwise from +x. It stays put as the camera turns.
     occlusion : float
         The share of each view that is covered by photographs, from 0 to 1.
     occluder : {"block", "four blocks", "band", "figures"}
@@ -67,6 +76,13 @@ class Conditions:
         How far every object has been moved, each in a random direction, in metres.
     people : int
         How many people stand round the camera, in new spots for each view.
+    slip : float
+        The mean share of a step that is lost to spinning wheels, up to 0.5. Each step of a run
+        loses between none and twice this, and odometry does not notice.
+    scale_error : float
+        How much too long odometry takes each distance to be. With 0.1, a metre counts as 1.1 m.
+    drift_deg_per_m : float
+        How far odometry's heading strays to the left of the true one, for each metre travelled.
 
     Examples
     --------
@@ -79,6 +95,8 @@ class Conditions:
     roll_deg: float = 0.0
     wobble_deg: float = 0.0
     raised_m: float = 0.0
+    askew_deg: float = 0.0
+    daylight: Light | None = None
     gain: float = 1.0
     gamma: float = 1.0
     shade: float = 0.0
@@ -92,6 +110,9 @@ class Conditions:
     noise: float = 0.0
     moved_m: float = 0.0
     people: int = 0
+    slip: float = 0.0
+    scale_error: float = 0.0
+    drift_deg_per_m: float = 0.0
 
     def __post_init__(self) -> None:
         check_range("pitch_deg", self.pitch_deg, -_STEEPEST_DEG, _STEEPEST_DEG)
@@ -107,6 +128,12 @@ class Conditions:
         check_range("noise", self.noise, 0)
         check_range("moved_m", self.moved_m, 0)
         check_count("people", self.people, 0, 100)
+        check_range("askew_deg", self.askew_deg, -180, 180)
+        check_range("slip", self.slip, 0, 0.5)
+        check_range("scale_error", self.scale_error, -0.9, 9)
+        check_range("drift_deg_per_m", self.drift_deg_per_m, -180, 180)
+        if self.daylight is not None:
+            object.__setattr__(self, "daylight", Daylight.of(self.daylight))
         dabs = np.reshape(self.painted, (-1, 2)).tolist()
         object.__setattr__(self, "painted", tuple(map(tuple, dabs)))  # so that it can be compared
 
@@ -123,8 +150,10 @@ class Conditions:
         self, view: Image, elevation_deg: tuple[float, float] | None, rng: np.random.Generator
     ) -> Image:
         """Warp a `view` that spans `elevation_deg` as a leaning camera would. `rng` wobbles it."""
-        if self.raised_m or self.moved_m or self.people:
-            raise InputError("raised_m, moved_m and people need a simulated world, not pictures.")
+        if self.raised_m or self.moved_m or self.people or self.daylight:
+            raise InputError(
+                "daylight, raised_m, moved_m and people need a simulated world, not pictures."
+            )
         if not self.tilted:
             return view
         if elevation_deg is None:
@@ -145,7 +174,7 @@ class Conditions:
     def spoil(
         self, view: Image, heading_deg: float, cover_seed: int, rng: np.random.Generator
     ) -> tuple[Image, Bools]:
-        """Relight, cover and add noise to a view, in that order.
+        """Turn askew, relight, cover and add noise to a view, in that order.
 
         Parameters
         ----------
@@ -165,8 +194,10 @@ class Conditions:
         hidden : array of bool, of shape (rows, columns)
             The pixels that were covered.
         """
+        if self.askew_deg:
+            view = turn(view, self.askew_deg)
         if self.gain != 1 or self.gamma != 1 or self.shade:
-            sun_left_deg = self.sun_deg - heading_deg
+            sun_left_deg = self.sun_deg - heading_deg - self.askew_deg
             view = corrupt.relight(view, self.gain, self.gamma, self.shade, sun_left_deg)
         hidden = np.zeros(view.shape, dtype=bool)
         if self.occlusion or self.painted:
@@ -203,7 +234,7 @@ def conditions_in(settings: Mapping[str, Any]) -> Conditions:
 
 
 class ChangedRig(AnyRig):
-    """Any rig under changed conditions. It moves as that rig does, and changes each of its views.
+    """Any rig under changed conditions. It changes each view, and each step of `navigate`.
 
     Parameters
     ----------
@@ -212,7 +243,7 @@ class ChangedRig(AnyRig):
     conditions : Conditions
         What has changed.
     seed : int or numpy.random.Generator
-        The source of the wobble, the occluders, the noise, the moves and the crowds.
+        The source of the wobble, the occluders, the noise, the moves, the crowds and the slip.
 
     Attributes
     ----------
@@ -245,6 +276,26 @@ class ChangedRig(AnyRig):
         """That of the rig, and the conditions."""
         return {**super().identity, "conditions": repr(self.conditions)}
 
+    def stepped(self, pose: Pose, step_m: float) -> Pose:
+        """Return where a step from `pose` really ends, if odometry counts it as `step_m` metres."""
+        conditions = self.conditions
+        lost = self._rng.uniform(0, 2 * conditions.slip) if conditions.slip else 0.0
+        true_m = step_m * (1 - lost) / (1 + conditions.scale_error)
+        return super().stepped(pose, true_m).turned(-conditions.drift_deg_per_m * abs(true_m))
+
+    def reckoned(self, poses: Floats) -> Floats:
+        """Return what odometry makes of a walk through `poses` (n, 3), from a true start."""
+        conditions, poses = self.conditions, super().reckoned(poses)
+        stretch = (1 + conditions.scale_error) / (1 - conditions.slip)
+        if len(poses) < 2 or (stretch == 1 and not conditions.drift_deg_per_m):
+            return poses
+        legs_m = np.diff(poses[:, :2], axis=0)
+        lengths_m = np.linalg.norm(legs_m, axis=1)
+        drifts_deg = conditions.drift_deg_per_m * np.append(0, lengths_m.cumsum())
+        legs_m = stretch * lengths_m[:, None] * unit_vectors(bearing_deg(legs_m) + drifts_deg[:-1])
+        points_m = np.vstack([poses[0, :2], legs_m]).cumsum(axis=0)
+        return np.column_stack([points_m, wrap_deg(poses[:, 2] + drifts_deg)])
+
     def grab(self) -> Image:
         """Return the present panorama, under the conditions."""
         conditions = self.conditions
@@ -274,6 +325,8 @@ class ChangedRig(AnyRig):
             if world not in self._rearranged:
                 self._rearranged = {world: self._with_objects_moved(world)}
             world = self._rearranged[world]
+        if conditions.daylight:
+            world = replace(world, daylight=Daylight.of(conditions.daylight))
         if conditions.people:
             people = crowd(*pose.xy_m, conditions.people, int(self._rng.integers(SEEDS)))
             world = replace(world, scenery=world.scenery + people)

@@ -52,7 +52,9 @@ class SimulatedRig:
         world = self.world
         seen = world.mesh.triangles, world.mesh.greys, world.sky_grey, world.ground_grey
         camera = world.eye_height_m, world.elevation_deg, world.shape
-        return {"world": joblib.hash((seen, camera))}
+        # A plain world's digest leaves these out, so that its unfinished captures still resume.
+        more = filter(None, (world.mesh.skin, world.daylight, world.ground_m))
+        return {"world": joblib.hash((seen, camera, *more))}
 
     def move_to(self, pose: Pose) -> None:
         """Put the camera at `pose`."""

@@ -1,5 +1,9 @@
 from .attempts import attempt_route as attempt_route
 from .attempts import route_trial as route_trial
+from .benchmarking import REPORTING as REPORTING
+from .benchmarking import TUNING as TUNING
+from .benchmarking import benchmark as benchmark
+from .comparison import Comparison as Comparison
 from .fields import catchment as catchment
 from .fields import heading_errors as heading_errors
 from .fields import heading_field as heading_field

@@ -13,7 +13,7 @@ from labkit.adapters import is_built, takes
 from labkit.agents.capture import capture_route
 from labkit.agents.following import RUN_SETTINGS, follow
 from labkit.agents.run import Run
-from labkit.devices.conditions import Conditions, split_conditions
+from labkit.devices.conditions import ChangedRig, Conditions, split_conditions
 from labkit.errors import InputError
 from labkit.experiments.cache import remembered
 from labkit.experiments.sites import Place, Site
@@ -74,10 +74,15 @@ def attempt_route(
     A built-in method's training in a world or on a grid is remembered, so a changed scan or start
     repeats only the following. Your own class, function or rig is run afresh each time.
 
+    A route is taught in the world's own light. If you ask for a `daylight` in a world that has
+    none, it is taught in the morning.
+
     Parameters
     ----------
-    world : World, Recording, Rig or {"arena", "hallway", "seville"}
-        A simulated world, a recorded grid or any rig. A world given by name is made from the seed.
+    world : World, Recording, Rig or str
+        A simulated world, a recorded grid or any rig; or "seville", "house" or "courtyard"; or
+        "arena", "hallway", "meadow", "wood", "yard" or "rooms", which are made from the seed, or
+        from a number of their own, as in "wood 3".
     route : str or array of shape (points, 2)
         The name of one of the world's routes, or points in metres.
     method : str, class, function, model or agent, optional
@@ -91,7 +96,8 @@ def attempt_route(
     on_step : function, optional
         Called after each step with the `Attempt` so far.
     **settings
-        How to capture: `corridor_m` and `weave_m`, as for `lk.capture_route`. How to follow, and
+        How to capture: `corridor_m` and `weave_m`, as for `lk.capture_route`; and `teaching`, the
+        `lk.Conditions` that hold meanwhile, such as a daylight or a drift. How to follow, and
         what has changed: any setting of `lk.follow`, such as `scan_deg` or `occlusion`. The rest
         are the method's own options, as for `lk.train`. If your class takes an option that shares
         its name with a condition other than occlusion, such as `gain`, the class gets it; pass
@@ -102,11 +108,11 @@ def attempt_route(
     Attempt
         The run, and the model that made it.
     """
-    site = Site(world, seed)
-    route_m = site.route(route)
     running = {name: settings.pop(name) for name in RUN_SETTINGS if name in settings}
     running["step_m"] = spacing_m if step_m is None else step_m
     conditions, options = conditions_and_options(method, settings)
+    site = Site(world, seed, by_day=bool(conditions.daylight))
+    route_m = site.route(route)
     model = learn(site, route_m, method, spacing_m, seed, **options)
     plan = site.plan(route_m)
 
@@ -166,15 +172,16 @@ def learn(
     /,
     corridor_m: float = 0.0,
     weave_m: float = 0.0,
+    teaching: Conditions | None = None,
     **options: Any,
 ) -> Learnt:
     """Capture a route and train on it, unless `method` is a model or an agent already."""
     model: Learnt = method
     if not is_built(method):
-        capture = site.place, route_m, spacing_m, corridor_m, weave_m
+        capture = site.place, route_m, spacing_m, corridor_m, weave_m, teaching
         model = remembered(_trained, method, seed, *capture, **options)
-    elif options or corridor_m or weave_m:
-        idle = sorted(options) or "corridor_m or weave_m"
+    elif options or corridor_m or weave_m or teaching:
+        idle = sorted(options) or "corridor_m, weave_m or teaching"
         raise InputError(f"{method!r} is trained already, so it takes no {idle}.")
     return model
 
@@ -184,6 +191,12 @@ def _trained(method: Method | None, seed: int, /, *capture: Any, **options: Any)
 
 
 def _captured(
-    place: Place, route_m: Floats, spacing_m: float, corridor_m: float, weave_m: float
+    place: Place,
+    route_m: Floats,
+    spacing_m: float,
+    corridor_m: float,
+    weave_m: float,
+    teaching: Conditions | None,
 ) -> Recording:
-    return capture_route(Site(place).rig, route_m, spacing_m, corridor_m, weave_m=weave_m)
+    rig = ChangedRig(Site(place).rig, teaching) if teaching else Site(place).rig
+    return capture_route(rig, route_m, spacing_m, corridor_m, weave_m=weave_m)

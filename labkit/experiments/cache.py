@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from labkit.devices.conditions import Conditions
 from labkit.recording import Recording
 from labkit.route.eye import Eye
 from labkit.route.sampling import Sampling
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 _SHARED_BYTES = 30e6  # for all but the last two results, which may be a large capture and its model
 _MOST_KEPT = 16  # by one panel: enough for a race of eight, with and without a corridor
-_UNCHANGING = (type(None), int, float, str, np.generic, World, Eye, Sampling)
+_UNCHANGING = (type(None), int, float, str, np.generic, World, Eye, Sampling, Conditions)
 
 _shared: dict[Hashable, bytes] = {}  # pickled results, oldest first
 _lock = threading.Lock()

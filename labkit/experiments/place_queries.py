@@ -23,6 +23,7 @@ from labkit.place.sector_map import SectorMap
 from labkit.place.tracking import Tracker
 from labkit.progress import track
 from labkit.protocols import Localizer
+from labkit.worlds import Daylight
 
 MapMethod = Method | Localizer
 
@@ -115,7 +116,7 @@ def sight(
     """
     scene = named_scene(scene, seed)
     check_count("query", query, 0, len(scene.queries) - 1)
-    conditions, options = split_conditions(settings)
+    scene, conditions, options = _prepared(scene, settings)
     atlas = map_of(scene, method, seed, **options)
     view, hidden = spoil(scene, query, conditions, seed, rotation_deg)
     return QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy()))
@@ -149,7 +150,7 @@ def sight_all(
     """
     scene = named_scene(scene, seed)
     queries = _checked_order(scene, order)
-    conditions, options = split_conditions(settings)
+    scene, conditions, options = _prepared(scene, settings)
     atlas, results = map_of(scene, method, seed, **options), []
     draws = _covers_and_turns(seed, conditions.smudge, rotation_deg)
     for query in track(queries, "Locating"):
@@ -199,7 +200,7 @@ def track_walk(
         raise InputError("Odometry needs queries that all have positions and headings.")
     queries = queries[:carried_at] + queries[: len(queries) - carried_at]
 
-    conditions, options = split_conditions(settings)
+    scene, conditions, options = _prepared(scene, settings)
     atlas = map_of(scene, method, seed, **options)
     tracker = Tracker(atlas, topology=AnyMap(atlas).topology or scene.topology)
     fixed = fixed or conditions.smudge or conditions.occluder == "figures"
@@ -222,12 +223,23 @@ def track_walk(
     return results
 
 
+def _prepared(scene: Scene, settings: dict[str, Any]) -> tuple[Scene, Conditions, dict[str, Any]]:
+    """The scene, mapped by day if a daylight is asked for; the conditions; and the rest."""
+    conditions, options = split_conditions(settings)
+    return scene.by_day if conditions.daylight else scene, conditions, options
+
+
 def spoil(
     scene: Scene, query: int, conditions: Conditions, cover_seed: int, rotation_deg: float
 ) -> tuple[Image, Bools]:
     """One query as `sight` gives it to the localizer, and the pixels that were covered."""
     rng = np.random.default_rng([cover_seed, query])
-    turned = turn(scene.queries.panoramas[query], rotation_deg)
+    view = scene.queries.panoramas[query]
+    if conditions.daylight and scene.world:
+        relit = replace(scene.world, daylight=Daylight.of(conditions.daylight))
+        view = relit.view(Pose(*scene.queries.poses[query]))
+        conditions = replace(conditions, daylight=None)
+    turned = turn(view, rotation_deg)
     tilted = conditions.lean(turned, scene.queries.elevation_deg, rng)
     return conditions.spoil(tilted, 0.0, cover_seed, rng)
 

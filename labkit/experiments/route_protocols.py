@@ -15,7 +15,7 @@ from labkit.agents.loop import Ruling, navigate
 from labkit.devices.conditions import Conditions
 from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError, check_choice
-from labkit.experiments.attempts import RouteMethod, conditions_and_options, learn
+from labkit.experiments.attempts import Learnt, RouteMethod, conditions_and_options, learn
 from labkit.experiments.sites import Place, Site
 from labkit.geometry import Polyline, Pose
 from labkit.panorama import Image
@@ -88,10 +88,10 @@ def ant_trial(
     """
     if is_built(method) and spacing_m != STEP_M:
         raise InputError(f"{method!r} is trained already, so it takes no spacing_m.")
-    site = Site(world, seed)
+    conditions, options = conditions_and_options(method, settings)
+    site = Site(world, seed, by_day=bool(conditions.daylight))
     route_m = site.route(route)
     path = Polyline(route_m)
-    conditions, options = conditions_and_options(method, settings)
     model = learn(site, route_m, method, spacing_m, seed, **options)
     how = RunSettings(scan_deg=scan_deg, step_m=STEP_M)
     agent = how.agent(model, patience=None, stop_by_sight=False)
@@ -200,15 +200,12 @@ def changed_world_trial(
     if isinstance(condition, str):
         check_choice("condition", condition, CONDITIONS)
         condition = CONDITIONS[condition]
-    site = Site(world, seed)
+    conditions, options = conditions_and_options(method, {"conditions": condition} | settings)
+    site = Site(world, seed, by_day=bool(conditions.daylight))
     route_m = site.route(route)
     path = Polyline(route_m)
-    conditions, options = conditions_and_options(method, {"conditions": condition} | settings)
     model = learn(site, route_m, method, STEP_M, seed, **options)
-    # A follower that cannot tell where it is loses nothing by walking on.
-    walks_on = not isinstance(model, Agent) and AnyModel(model).tracker is None
-    how = RunSettings(scan_deg=scan_deg, step_m=STEP_M)
-    agent = how.agent(model, patience=None) if walks_on else how.agent(model)
+    agent = agent_for(model, RunSettings(scan_deg=scan_deg, step_m=STEP_M))
 
     arrived, stopped = [], []
     for left_m in starts_m:
@@ -228,6 +225,16 @@ def changed_world_trial(
         arrived.append(referee.reached_goal)
         stopped.append(run.ended == "arrived" and math.dist(run.path_m[-1], route_m[-1]) <= _STOP_M)
     return {"arrived": float(np.mean(arrived)), "stopped": float(np.mean(stopped))}
+
+
+def never_stops(model: Learnt) -> bool:
+    """Whether this is a model that cannot tell where it is, and so never says "arrived"."""
+    return not isinstance(model, Agent) and AnyModel(model).tracker is None
+
+
+def agent_for(model: Learnt, how: RunSettings) -> Agent:
+    """An agent as it is, or a model's follower. One that never stops never gives up either."""
+    return how.agent(model, patience=None) if never_stops(model) else how.agent(model)
 
 
 class _WaitingReferee:

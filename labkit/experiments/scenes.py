@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from labkit import datasets
 from labkit.agents.capture import capture_grid, capture_poses, capture_route
-from labkit.devices.conditions import ChangedRig, conditions_in
+from labkit.devices.conditions import ChangedRig, Conditions, conditions_in
 from labkit.errors import InputError, check_choice, check_count, check_range
 from labkit.experiments.cache import remembered
 from labkit.experiments.sites import Place, Site
@@ -24,6 +24,7 @@ from labkit.io.files import as_path
 from labkit.io.tables import read_table
 from labkit.place.topology import Topology, find_stations
 from labkit.recording import Recording
+from labkit.worlds import World
 
 # The drives that overlap, as (queries, map).
 CAMPUS_PAIRS = (("A", "4"), ("4", "A"), ("D", "9"), ("9", "D"))
@@ -52,12 +53,15 @@ class Scene:
     matches : dict, optional
         In place of positions: for each query's number, the numbers of the stored views that are
         right. A query with none is off the map, and one that is left out is not marked.
+    world : World, optional
+        Where both were rendered, if they were. A query can then be taken again in any `daylight`.
     """
 
     stored: Recording
     queries: Recording
     tolerance_m: float | None = None
     matches: Mapping[int, Sequence[int]] | None = None
+    world: World | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.stored, Recording) and isinstance(self.queries, Recording)):
@@ -78,6 +82,15 @@ class Scene:
         if self.tolerance_m is None:
             return topology
         return replace(topology, tolerance_m=self.tolerance_m)
+
+    @cached_property
+    def by_day(self) -> Scene:
+        """The scene; or, if its world has no daylight, the same one in the morning."""
+        if self.world is None or self.world.daylight:
+            return self
+        site = Site(self.world, by_day=True)
+        stored = capture_poses(site.rig, self.stored.poses, self.stored.modules)
+        return replace(self, stored=stored, world=site.world)
 
     def right_places(self, query: int) -> Bools | None:
         """Return which places are right for query number `query`, or None if that is unknown."""
@@ -102,7 +115,7 @@ class Scene:
                 query: np.flatnonzero(np.isin(kept, right)).tolist()
                 for query, right in self.matches.items()
             }
-        return Scene(self.stored[kept], self.queries, self.tolerance_m, matches)
+        return replace(self, stored=self.stored[kept], matches=matches)
 
 
 def simulated_scene(
@@ -133,7 +146,8 @@ def simulated_scene(
     -------
     Scene
     """
-    site = Site(world, seed)
+    conditions = conditions_in(changes)
+    site = Site(world, seed, by_day=bool(conditions.daylight))
     if places is None and len(site.world.places):
         stored = capture_grid(site.rig, site.world.places, site.world.modules)
     else:
@@ -144,7 +158,7 @@ def simulated_scene(
         poses = np.column_stack([path.point_at(along_m), path.heading_at(along_m)])
     else:
         poses = _scattered(stored.poses, Topology.of(stored).tolerance_m / 2, site, seed)
-    return Scene(stored, capture_poses(ChangedRig(site.rig, conditions_in(changes), seed), poses))
+    return _captured(site, stored, poses, conditions, seed)
 
 
 def route_scene(
@@ -169,10 +183,20 @@ def route_scene(
     -------
     Scene
     """
-    site = Site(world, seed)
+    conditions = conditions_in(changes)
+    site = Site(world, seed, by_day=bool(conditions.daylight))
     stored = capture_route(site.rig, site.route(route), spacing_m)
     poses = _scattered(stored.poses, spacing_m / 2, site, seed)
-    return Scene(stored, capture_poses(ChangedRig(site.rig, conditions_in(changes), seed), poses))
+    return _captured(site, stored, poses, conditions, seed)
+
+
+def _captured(
+    site: Site, stored: Recording, poses: Floats, conditions: Conditions, seed: int
+) -> Scene:
+    """Take the queries. Only those with nothing changed could be taken again from the world."""
+    queries = capture_poses(ChangedRig(site.rig, conditions, seed), poses)
+    is_plain = isinstance(site.place, World) and conditions == Conditions()
+    return Scene(stored, queries, world=site.world if is_plain else None)
 
 
 def _scattered(poses: Floats, reach_m: float, site: Site, seed: int) -> Floats:

@@ -14,10 +14,12 @@ from labkit.errors import InputError, check_choice
 from labkit.geometry import Bounds, Floats, Ints, Polyline, Rectangle
 from labkit.protocols import Rig
 from labkit.recording import Recording
-from labkit.worlds import Mesh, World, arena, hallway
+from labkit.worlds import DAYLIGHTS, Floor, Mesh, World, arena, hallway, meadow, rooms, wood, yard
 
 Place = World | Recording | Rig | str
 
+_GENERATED = {make.__name__: make for make in (arena, hallway, meadow, wood, yard, rooms)}
+_REAL = {"seville": datasets.seville, "house": datasets.house, "courtyard": datasets.courtyard}
 _ANYWHERE = Rectangle(-1e9, -1e9, 1e9, 1e9)
 _PLAN_MARGIN_M = 1.0  # round whatever is drawn, on the plan of a rig that has no bounds
 _ZONE_GREY = 0.9
@@ -28,9 +30,11 @@ class Site:
 
     Parameters
     ----------
-    place : World, Recording, Rig or {"arena", "hallway", "seville"}
-        An arena or a hallway given by name is made from the seed.
+    place : World, Recording, Rig or str
+        A generated world that is given by name is made from the seed, or from its own: "wood 3".
     seed : int
+    by_day : bool
+        Whether a world that has no daylight is to have the morning's.
 
     Attributes
     ----------
@@ -44,10 +48,15 @@ class Site:
         Where the camera may go.
     """
 
-    def __init__(self, place: Place, seed: int = 0) -> None:
+    def __init__(self, place: Place, seed: int = 0, by_day: bool = False) -> None:
         if isinstance(place, str):
-            check_choice("world", place, ("arena", "hallway", "seville"))
-            place = _named_world(place, 0 if place == "seville" else seed)
+            name, _, number = place.rpartition(" ")
+            if not (name in _GENERATED and number.isdecimal()):
+                check_choice("world", place, [*_GENERATED, *_REAL])
+                name, number = place, str(seed if place in _GENERATED else 0)
+            place = _named_world(name, int(number))
+        if by_day and isinstance(place, World) and not place.daylight:
+            place = _in_the_morning(place)
         self.place = place
         if isinstance(place, World):
             self.rig = AnyRig(SimulatedRig(place))
@@ -100,9 +109,12 @@ class Site:
 
 @lru_cache(maxsize=4)  # a world never changes, so it can be handed out as it is
 def _named_world(name: str, seed: int) -> World:
-    if name == "seville":
-        return datasets.seville()
-    return arena(seed) if name == "arena" else hallway(seed)
+    return _GENERATED[name](seed) if name in _GENERATED else _REAL[name]()
+
+
+@lru_cache(maxsize=4)  # the same copy each time, so that what is learnt in it is remembered
+def _in_the_morning(world: World) -> World:
+    return replace(world, daylight=DAYLIGHTS["morning"])
 
 
 def _bare_world(bounds: Bounds | None) -> World:
@@ -123,6 +135,8 @@ def reachable(bounds: Bounds, starts_m: ArrayLike, points_m: Floats) -> Floats:
     """
     from scipy.ndimage import label
 
+    if isinstance(bounds, Floor):  # it has no walled-off parts
+        return np.compress([bounds.allows((x_m, y_m)) for x_m, y_m in points_m], points_m, axis=0)
     boxes = np.array([astuple(each) for each in (bounds.workspace, *bounds.keep_out)], dtype=float)
     # A cell ends just short of its upper cut, but a rectangle holds its edges.
     boxes[:, 2:] = np.nextafter(boxes[:, 2:], np.inf)

@@ -15,6 +15,7 @@ from labkit.belief import Belief
 from labkit.experiments.fields import Catchment, HeadingField
 from labkit.experiments.home_fields import HomeField
 from labkit.geometry import Floats, Rectangle, unit_vectors
+from labkit.panorama import resize
 from labkit.place.topology import Topology
 from labkit.plots.style import BLACK, BLUE, COLOURS, GREEN, ORANGE, RED, axes, frame, legend
 from labkit.recording import Recording
@@ -24,6 +25,7 @@ from labkit.worlds.shapes import join
 _WIDE_FIELD_M = 8  # a field this wide would dwarf a route
 _ROUTE_MARGIN_M = np.array([1.6, 0.6])  # in x and y; a picture is wider than it is high
 _GRID_MARGIN_M = 0.2
+_FLOOR_WHITENED = 0.6  # so that it stands out, and paths show on it
 _CERTAIN_AREA = 200  # of the disc for a probability of 1, in square points
 _ARROW = 0.75  # a home vector's length, in spacings of the field
 _CROSS: dict[str, Any] = {"markersize": 9, "markeredgewidth": 2}
@@ -31,6 +33,8 @@ _CROSS: dict[str, Any] = {"markersize": 9, "markeredgewidth": 2}
 
 def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
     """Draw a world's objects and keep-out zones, or a recording's positions.
+
+    A world that has a robot is shown as it looks from above, with the robot's floor made paler.
 
     Parameters
     ----------
@@ -47,13 +51,9 @@ def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | N
     """
     ax = axes(ax, 7, 4.4)
     if isinstance(place, World):
-        mesh = join(list(place.objects.values()))
         edge = np.array(place.workspace.corners())[[0, 1, 3, 2, 0]]
         ax.plot(*edge.T, color="#bbbbbb", linewidth=0.8, zorder=0)
-        zones = [np.array(zone.corners())[[0, 1, 3, 2]] for zone in place.bounds.keep_out]
-        ax.add_collection(PolyCollection(zones, color="#dddddd"))
-        greys = np.repeat(0.8 * mesh.greys[:, None], 3, axis=1)
-        ax.add_collection(PolyCollection(list(mesh.triangles[..., :2]), color=greys, linewidth=0.5))
+        (_from_above if place.robot else _objects)(place, ax)
     else:
         ax.plot(*place.poses[:, :2].T, ".", color="#cccccc", markersize=3)
     if route is not None:
@@ -62,6 +62,22 @@ def world(place: World | Recording, route: ArrayLike | None = None, ax: Axes | N
         ax.plot(*points[-1], "*", color=GREEN, markersize=14, label="goal")
     show_area(ax, place, route)
     return as_plan(ax)
+
+
+def _objects(place: World, ax: Axes) -> None:
+    mesh = join(list(place.objects.values()))
+    zones = [np.array(zone.corners())[[0, 1, 3, 2]] for zone in place.bounds.keep_out]
+    ax.add_collection(PolyCollection(zones, color="#dddddd"))
+    greys = np.repeat(0.8 * mesh.greys[:, None], 3, axis=1)
+    ax.add_collection(PolyCollection(list(mesh.triangles[..., :2]), color=greys, linewidth=0.5))
+
+
+def _from_above(place: World, ax: Axes) -> None:
+    area, greys = place.workspace, place.from_above()
+    on_floor = resize(place.floor.free.T[::-1], greys.shape)
+    greys = greys + _FLOOR_WHITENED * on_floor * (1 - greys)
+    extent = area.x_min_m, area.x_max_m, area.y_min_m, area.y_max_m
+    ax.imshow(greys, "gray", vmin=0, vmax=1, extent=extent, zorder=0)
 
 
 def show_area(

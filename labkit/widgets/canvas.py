@@ -52,7 +52,7 @@ class Canvas:
     def keep(self, name: str, key: object, draw: Callable[[Axes], object]) -> None:
         """Scenery, such as a world's plan: drawn again only when `key` changes. Call it first.
 
-        Scenery at true aspect is a map, and is widened to fill its part of the picture.
+        Axes whose name begins with "map" are widened, at true aspect, to fill their part.
         """
         if name in self._scenery and self._scenery[name][0] == key:
             return
@@ -62,7 +62,7 @@ class Canvas:
         draw(ax)
         self._scenery[name] = key, _artists(ax)
         self._backgrounds.clear()
-        if ax.get_aspect() == 1 and not ax.images:
+        if name.startswith("map"):
             self._maps[name] = MapAxes(ax)
 
     def hide(self, name: str) -> None:

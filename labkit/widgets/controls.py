@@ -23,6 +23,12 @@ class _Percent(w.FloatSlider):  # type: ignore[misc]
     """Its own value is in per cent, since a number typed into a slider is taken as it stands."""
 
 
+class _TimeOfDay(w.SelectionSlider):  # type: ignore[misc]
+    """Its own values are the keys of its `daylights`, since a slider cannot stand at None."""
+
+    daylights: dict[str, Any]
+
+
 def slider(label: str, value: float, low: float, high: float, step: float = 1) -> Any:
     """A slider, of whole numbers if all four of these are whole."""
     check_range(label, value, low, high)  # a slider would clamp it without a word
@@ -48,6 +54,16 @@ def choice(label: str, options: Iterable[Any], value: Any, zero: str = "0") -> A
     return w.Dropdown(options=labelled, value=value, **_look(label))
 
 
+def time_of_day(daylight: Any) -> Any:
+    """A slider through the hours of daylight. At its left end, nothing has changed."""
+    hours = {f"{half // 2}:{half % 2 * 30:02}": half / 2 for half in range(13, 36)}
+    given = {} if daylight is None else {"as given": daylight}
+    daylights = {"as taught": None} | given | hours | {"overcast": "overcast"}
+    control = _TimeOfDay(options=list(daylights), index=len(given), **_look("Time of day"))
+    control.daylights = daylights
+    return control
+
+
 def switch(label: str, value: bool = False) -> Any:
     """A tick box."""
     return w.Checkbox(value=value, **_look(label))
@@ -62,6 +78,8 @@ def button(label: str, action: Callable[[], object], **style: Any) -> Any:
 
 def setting_of(control: Any) -> Any:
     """The setting that a control stands at."""
+    if isinstance(control, _TimeOfDay):
+        return control.daylights[control.value]
     if isinstance(control, _Percent):
         return round(control.value / 100, _DIGITS + 2)
     return round(control.value, _DIGITS) if isinstance(control, w.FloatSlider) else control.value
@@ -69,7 +87,10 @@ def setting_of(control: Any) -> Any:
 
 def move(control: Any, setting: Any) -> None:
     """Make a control stand at a setting."""
-    control.value = _per_cent(setting) if isinstance(control, _Percent) else setting
+    if isinstance(control, _TimeOfDay):
+        control.index = list(control.daylights.values()).index(setting)
+    else:
+        control.value = _per_cent(setting) if isinstance(control, _Percent) else setting
 
 
 def check_setting(name: str, setting: Any, control: Any) -> None:
@@ -82,6 +103,8 @@ def check_setting(name: str, setting: Any, control: Any) -> None:
             raise InputError(f"{name} must be a whole number, not {setting!r}.")
     elif isinstance(control, w.Checkbox) and not isinstance(setting, bool):
         raise InputError(f"{name} must be True or False, not {setting!r}.")
+    elif isinstance(control, _TimeOfDay) and setting not in control.daylights.values():
+        raise InputError(f'{name} must be None, "overcast", or a half hour from 6.5 to 17.5.')
     elif isinstance(control, w.Dropdown) and setting not in [each for _, each in control.options]:
         labels = ", ".join(label for label, _ in control.options)
         raise InputError(f"{name} must be one of {labels}; not {setting!r}.")

@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 from labkit import plots
 from labkit.agents.following import ROUTE_LENGTHS, RunSettings
 from labkit.agents.run import Run
+from labkit.devices.simulated import SimulatedRig
 from labkit.errors import InputError
 from labkit.experiments.attempts import (
     Attempt,
@@ -36,7 +37,7 @@ from labkit.route.guidance import Guidance
 from labkit.route.scanning import Scan, Steering
 from labkit.route.training import DEFAULT_METHOD, METHODS
 from labkit.widgets.canvas import Canvas
-from labkit.widgets.controls import button, choice, percent, slider, switch
+from labkit.widgets.controls import button, choice, percent, slider, switch, time_of_day
 from labkit.widgets.exporting import add_export
 from labkit.widgets.panel import Panel, add_pin, add_player
 from labkit.widgets.words import counted, pin_words, turn_words
@@ -112,7 +113,7 @@ def following_workbench(
     spacing_m: float = _SPACING_M,
     **fixed: Any,
 ) -> Panel:
-    """Try any method on any route, with noise, tilt, dim light, drawing, pinning and export.
+    """Try any method on any route, with daylight, noise, tilt, drawing, pinning and export.
 
     Parameters
     ----------
@@ -143,6 +144,7 @@ def following_workbench(
     controls = {
         "scan_deg": slider("Scan range (±°)", fixed.pop("scan_deg", 60), 0, 180, 5),
         "occlusion": percent("Occlusion (%)", conditions.occlusion),
+        "daylight": time_of_day(conditions.daylight),
         "gain": slider("Light (×)", gain, min(gain, 0.1), max(gain, 1), 0.1),
         "pitch_deg": slider("Tilt (°)", pitch_deg, min(pitch_deg, 0), max(pitch_deg, 20)),
         "method": choice("Method", METHODS, method),
@@ -163,6 +165,8 @@ def following_workbench(
     }
     if site.rig.elevation_deg is None:  # then a tilt cannot be shown
         controls.pop("pitch_deg").close()
+    if not isinstance(site.rig.unwrapped, SimulatedRig):
+        controls.pop("daylight").close()
     compute = partial(attempt_route, world=world, spacing_m=spacing_m, step_m=step_m, **fixed)
     view_only = "moment", "click", "sketch", "pinned", "pinned_settings"
     panel = Panel(compute, draw_attempt, run_canvas(), controls, view_only, grows=True)

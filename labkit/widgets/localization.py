@@ -23,7 +23,7 @@ from labkit.place.mapping import METHODS
 from labkit.plots.maps import discs, layout
 from labkit.plots.style import BLUE, PINK, RED, frame, legend
 from labkit.widgets.canvas import Canvas
-from labkit.widgets.controls import button, choice, percent, slider, switch
+from labkit.widgets.controls import button, choice, percent, slider, switch, time_of_day
 from labkit.widgets.exporting import add_export
 from labkit.widgets.panel import Panel, add_pin, add_player
 from labkit.widgets.words import name_of, pin_words
@@ -73,7 +73,7 @@ def localization_panel(scene: Scene | Place, method: MapMethod = "robust", **fix
 def localization_workbench(
     scene: Scene | Place, method: MapMethod = "robust", **changes: Any
 ) -> Panel:
-    """Try any method on any scene, with every occluder, a brush, pinning and export.
+    """Try any method on any scene, with daylight, every occluder, a brush, pinning and export.
 
     Parameters
     ----------
@@ -102,6 +102,8 @@ def localization_workbench(
     }
     if scene.queries.elevation_deg is not None:
         controls["pitch_deg"] = slider("Tilt (° up)", conditions.pitch_deg, -10, 10)
+    if scene.world:
+        controls["daylight"] = time_of_day(conditions.daylight)
     compute, view_only = partial(sight, scene=scene), ("drag", "pinned", "pinned_settings")
     panel = Panel(compute, draw_result, _canvas(), controls, view_only)
 

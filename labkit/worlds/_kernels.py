@@ -1,4 +1,4 @@
-"""Triangles to a panorama, with a depth buffer.
+"""Rasterising: triangles to a panorama, with a depth buffer, and to the cells of a floor.
 
 Each column of a panorama looks along one upright half-plane. A triangle cuts that plane in a line
 segment, which covers a run of rows. So each triangle costs only the pixels that it touches.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from labkit.geometry import Floats
+from labkit.geometry import Bools, Floats
 from labkit.kernels import kernel
 
 Point = tuple[float, float, float]
@@ -16,18 +16,24 @@ Point = tuple[float, float, float]
 
 @kernel
 def paint(
-    triangles: Floats, greys: Floats, eye: Point, rays: Floats, slopes: Floats, image: Floats
+    triangles: Floats,
+    values: Floats,
+    eye: Point,
+    ground_z: float,
+    rays: Floats,
+    slopes: Floats,
+    image: Floats,
 ) -> None:
-    """Paint the triangles over the backdrop that `image` (columns, rows) already holds.
+    """Paint each triangle's value over the backdrop that `image` (columns, rows) already holds.
 
     `rays` (3, columns) has each column's azimuth in radians, then its cosine and its sine.
     `slopes` has the tangent of each row's elevation.
     """
     columns, rows = image.shape
     first_azimuth, cos, sin = rays[0, 0], rays[1], rays[2]
-    # The ground, a hair below z = 0 so that floors show, hides whatever lies beneath it.
-    nearness = np.outer(np.ones(columns), np.maximum(-slopes / (eye[2] + 1e-4), 0.0))
-    for t in range(len(greys)):
+    # The ground hides whatever lies beneath it.
+    nearness = np.outer(np.ones(columns), np.maximum(-slopes / (eye[2] - ground_z), 0.0))
+    for t in range(len(values)):
         a = triangles[t, 0, 0] - eye[0], triangles[t, 0, 1] - eye[1], triangles[t, 0, 2] - eye[2]
         b = triangles[t, 1, 0] - eye[0], triangles[t, 1, 1] - eye[1], triangles[t, 1, 2] - eye[2]
         c = triangles[t, 2, 0] - eye[0], triangles[t, 2, 1] - eye[1], triangles[t, 2, 2] - eye[2]
@@ -56,7 +62,7 @@ def paint(
             for row in range(np.uint64(begin), np.uint64(end)):
                 near = level + tilt * slopes[row]  # one over the distance
                 if near > nearness[column, row]:
-                    nearness[column, row], image[column, row] = near, greys[t]
+                    nearness[column, row], image[column, row] = near, values[t]
 
 
 @kernel
@@ -93,3 +99,41 @@ def _cut(a: Point, b: Point, c: Point, cos: float, sin: float) -> tuple[float, f
             x, y = p[0] + share * (q[0] - p[0]), p[1] + share * (q[1] - p[1])
             d0, z0, d1, z1 = d1, z1, cos * x + sin * y, p[2] + share * (q[2] - p[2])
     return d0, z0, d1, z1
+
+
+@kernel
+def mark_cells(triangles: Floats, low: float, high: float, cells: Bools) -> None:
+    """Mark the `cells` (along x, along y) over which a triangle lies between two heights.
+
+    Lengths are in cells. Each triangle is cut down to that slab, and then to each cell in turn.
+    """
+    for triangle in triangles:
+        if triangle[:, 2].max() < low or triangle[:, 2].min() > high:
+            continue
+        in_slab = _between(triangle, 2, low, high)
+        for x in _cells_spanned(in_slab[:, 0], cells.shape[0]):
+            in_strip = _between(in_slab, 0, float(x), x + 1.0)
+            for y in _cells_spanned(in_strip[:, 1], cells.shape[1]):
+                cells[x, y] = True
+
+
+@kernel
+def _between(polygon: Floats, axis: int, low: float, high: float) -> Floats:
+    """The corners of the part of a convex polygon (k, 3) that lies between two planes."""
+    corners, count = np.empty((3 * len(polygon), 3)), 0
+    for k in range(len(polygon)):
+        start, end = polygon[k - 1], polygon[k]
+        for plane in (low, high) if start[axis] < end[axis] else (high, low):
+            if (start[axis] < plane) != (end[axis] < plane):
+                share = (plane - start[axis]) / (end[axis] - start[axis])
+                corners[count], count = start + share * (end - start), count + 1
+        if low <= end[axis] <= high:
+            corners[count], count = end, count + 1
+    return corners[:count]
+
+
+@kernel
+def _cells_spanned(positions: Floats, count: int) -> range:
+    if not len(positions):
+        return range(0)
+    return range(max(math.floor(positions.min()), 0), min(math.floor(positions.max()) + 1, count))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labkit.errors import InputError
+from labkit.errors import InputError, check_range
 from labkit.geometry import Floats, Rectangle, unit_vectors
+from labkit.worlds.textures import Skin, Texture, join_skins
 
 _LIGHT = np.array([0.48, 0.36, 0.8])  # a unit vector toward a lamp that is high and to one side
 _AMBIENT, _DIRECT = 0.72, 0.28  # shares of the light: enough from the lamp for edges to show
 _CROWD_DISTANCES_M = (0.55, 0.7)  # about an arm's length
 _CROWD_HEIGHTS_M, _CROWD_GREYS = (1.5, 1.9), (0.1, 0.8)
+# A triangle's middle and six points round it, each as a mixture of its three corners.
+_SAMPLE_POINTS = np.vstack([np.full(3, 1 / 3), 1 / 6 + np.eye(3) / 2, 4 / 9 - np.eye(3) / 3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +29,22 @@ class Mesh:
         The x, y and z of each one's three corners, in metres, with z up.
     greys : array of shape (triangles,)
         From 0 for black to 1 for white.
+    skin : Skin, optional
+        Textures or vertex colours, from `textured` or `lk.load_world`. Views then show those, and
+        `greys` only says roughly how bright each triangle is.
     """
 
     triangles: Floats
     greys: Floats
+    skin: Skin | None = None
 
     def __post_init__(self) -> None:
         if self.greys.ndim != 1 or self.triangles.shape != (len(self.greys), 3, 3):
             raise InputError("A mesh needs triangles of shape (n, 3, 3) and n greys.")
         if not (np.isfinite(self.triangles).all() and np.all(abs(self.greys - 0.5) <= 0.5)):
             raise InputError("A mesh needs finite corners and greys in [0, 1].")
+        if self.skin and len(self.skin.numbers) != len(self.greys):
+            raise InputError("This skin was made for another number of triangles.")
 
     def __repr__(self) -> str:
         return f"Mesh({len(self.greys)} triangles)"
@@ -45,7 +54,7 @@ class Mesh:
 
     def moved(self, dx_m: float = 0.0, dy_m: float = 0.0, dz_m: float = 0.0) -> Mesh:
         """Return a copy, moved by `dx_m`, `dy_m` and `dz_m` metres."""
-        return Mesh(self.triangles + np.array([dx_m, dy_m, dz_m]), self.greys)
+        return replace(self, triangles=self.triangles + np.array([dx_m, dy_m, dz_m]))
 
     def footprint(self, margin_m: float = 0.0) -> Rectangle:
         """Return the ground that the object covers, with `margin_m` metres more all round."""
@@ -53,16 +62,47 @@ class Mesh:
 
     def shaded(self) -> Mesh:
         """Darken each face by its angle to a fixed light, so that edges show."""
-        a, b, c = self.triangles.transpose(1, 0, 2)
-        normals = np.cross(b - a, c - a)
+        normals = self.normals()
         facing = normals @ _LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-12)
-        return Mesh(self.triangles, self.greys * (_AMBIENT + _DIRECT * facing))
+        return replace(self, greys=self.greys * (_AMBIENT + _DIRECT * facing))
+
+    def normals(self) -> Floats:
+        """Return a vector (triangles, 3) square to each face, as long as twice the face's area."""
+        a, b, c = self.triangles.transpose(1, 0, 2)
+        return np.asarray(np.cross(b - a, c - a))
+
+    def textured(self, picture: Texture | ArrayLike, size_m: float = 1.0) -> Mesh:
+        """Return a copy whose greys are multiplied by a picture that repeats every `size_m` metres.
+
+        `picture` has shape (rows, columns), and greys in [0, 1]. It stands upright on a wall, and
+        has +y at its top on a floor.
+        """
+        check_range("size_m", size_m, 1e-6)
+        texture = picture if isinstance(picture, Texture) else Texture.of(picture)
+        # Each face is seen along the axis that it faces most. The other two become u and v.
+        axes = np.array([(1, 2), (0, 2), (0, 1)])[np.abs(self.normals()).argmax(axis=1)]
+        uv = np.take_along_axis(self.triangles, axes[:, None], axis=2) / size_m
+        return skinned(self.triangles, Skin.of(self.greys[:, None], texture, uv))
+
+    def skin_or_greys(self) -> Skin:
+        """Return the skin; or, if there is none, one that shows the plain greys."""
+        return self.skin or Skin.of(self.greys[:, None])
+
+
+def skinned(triangles: Floats, skin: Skin) -> Mesh:
+    """A mesh in a skin of one texture. Each triangle's grey is the mean of a few points on it."""
+    samples = _SAMPLE_POINTS @ skin.corners
+    greys = samples[..., 2] * skin.textures[0].nearest(samples[..., :2])
+    return Mesh(triangles, greys.mean(axis=1).clip(0, 1), skin)
 
 
 def join(meshes: list[Mesh]) -> Mesh:
     """All the meshes as one, with their triangles in the same order."""
     triangles = np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
-    return Mesh(triangles, np.concatenate([np.empty(0), *(mesh.greys for mesh in meshes)]))
+    greys = np.concatenate([np.empty(0), *(mesh.greys for mesh in meshes)])
+    if not any(mesh.skin for mesh in meshes):
+        return Mesh(triangles, greys)
+    return Mesh(triangles, greys, join_skins([mesh.skin_or_greys() for mesh in meshes]))
 
 
 def quads(corners: ArrayLike, grey: ArrayLike) -> Mesh:

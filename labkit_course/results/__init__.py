@@ -5,16 +5,14 @@ given a `Measure` to run its trials with, and yields each `Table`.
 """
 
 from pathlib import Path
-from typing import Any
 
 import numba
 
 from labkit.errors import check_choice
-from labkit.experiments import sweep
-from labkit_course.results import following, homing, localization
-from labkit_course.results.table import report
+from labkit_course.results import daylight, following, homing, localization
+from labkit_course.results.table import Measure, report
 
-TABLES = {**following.TABLES, **localization.TABLES, **homing.TABLES}
+TABLES = {**daylight.TABLES, **following.TABLES, **localization.TABLES, **homing.TABLES}
 
 
 def results(
@@ -33,7 +31,7 @@ def results(
     workers
         How many processes to use. By default, one for each core, or `NUMBA_NUM_THREADS`.
     checkpoint
-        A file that keeps finished trials, to resume from.
+        A file that keeps finished trials, to resume from. The benchmark keeps none.
     into
         A page, such as docs/results.md. Each table replaces the one under the same heading there.
     """
@@ -43,8 +41,4 @@ def results(
     check_choice("The name of the results", name, TABLES)
     if workers is None:
         workers = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-
-    def measure(trial: Any, **settings: Any) -> Any:
-        return sweep(trial, workers=workers, checkpoint=checkpoint, **settings).trials
-
-    report(TABLES[name](measure), into)
+    report(TABLES[name](Measure(workers, checkpoint)), into)

@@ -4,12 +4,29 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# Takes a trial and its settings, as `lk.experiments.sweep` does, and gives a row for each trial.
-Measure = Callable[..., pd.DataFrame]
+import labkit as lk
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How trials are run: on how many `workers`, and with what `checkpoint`."""
+
+    workers: int = 1
+    checkpoint: Path | None = None
+
+    def __call__(self, trial: Callable[..., Any], **settings: Any) -> pd.DataFrame:
+        """Sweep a trial over its settings, and give a row for each trial."""
+        how: dict[str, Any] = {"workers": self.workers, "checkpoint": self.checkpoint}
+        return lk.experiments.sweep(trial, **how, **settings).trials
+
+    def benchmark(self, methods: Any, **settings: Any) -> "lk.experiments.Comparison":
+        """Run the benchmark. Its times never repeat, so it has no use for a checkpoint."""
+        return lk.experiments.benchmark(methods, workers=self.workers, **settings)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Worlds from the files of 3-D scanners and modelling programs."""

@@ -1,0 +1,126 @@
+"""Ray casting: what each pixel sees of a mesh, and whether the sun reaches it there."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from labkit.errors import MissingError
+from labkit.geometry import Floats, Ints
+from labkit.worlds._surface_kernels import meet
+from labkit.worlds.daylight import Daylight, reflected
+from labkit.worlds.shapes import Mesh
+from labkit.worlds.textures import Skin, Texture, fractal_noise, mipmaps
+
+HAIR_M = 1e-4  # the ground is drawn this much too low, so that a floor which lies on it shows
+_SOIL_M = 4.0  # the ground's texture repeats after this far
+# A ray to the sun starts this share of the mesh's size off its own surface, so as not to hit it.
+_GAP = 1e-5
+
+
+class Stage:
+    """A mesh over an endless ground, made ready for rays. Lengths count from its `middle_m`.
+
+    Embree works in 32 bits, which are too few for a site that is given in a map's coordinates.
+    """
+
+    def __init__(self, mesh: Mesh, ground_m: float, ground_grey: float, soil: bool) -> None:
+        ground = Mesh(np.array([[[0.0, 0, 0], [1, 0, 0], [0, 1, 0]]]), np.array([ground_grey]))
+        if soil:
+            ground = ground.textured(_soil(), _SOIL_M)
+        whole = mesh + ground.moved(dz_m=ground_m - HAIR_M)
+        points_m = (mesh if len(mesh.greys) else whole).triangles.reshape(-1, 3)
+        self.middle_m = points_m.mean(axis=0)
+        self._gap_m = _GAP * float(np.ptp(points_m - self.middle_m))
+        self._mesh, skin = mesh, whole.skin_or_greys()
+        self._faces = _faces(whole.moved(*-self.middle_m), skin)
+        self._mipmaps = mipmaps(skin.textures)
+
+    @cached_property
+    def embree(self) -> Any:
+        """The triangles, but for the ground, in a tree of boxes that leads a ray to them."""
+        try:
+            from embreex.mesh_construction import TriangleMesh
+            from embreex.rtcore_scene import EmbreeScene
+        except ImportError as error:
+            raise MissingError(
+                f"Daylight and scans need embreex, which has no build for Linux on ARM: {error}"
+            ) from error
+        scene = EmbreeScene()
+        if len(self._mesh.greys):
+            TriangleMesh(scene, (self._mesh.triangles - self.middle_m).astype(np.float32))
+        # The first ray builds the tree, and two threads must not both do that.
+        scene.run(*np.ones((2, 1, 3), dtype=np.float32))
+        return scene
+
+    def seen(
+        self,
+        origins_m: Floats,
+        directions: Floats,
+        pixel_angle: float,
+        sky: Daylight | float,
+        hits: Ints | None = None,
+    ) -> Floats:
+        """What comes back along some rays (n, 3): light under a `Daylight`, and else greys.
+
+        `sky` is the daylight, or else the sky's grey. `pixel_angle` is how wide a pixel is, in
+        radians. `hits` has the triangle that each ray meets, or -1, if that is known already.
+        """
+        count = len(directions)
+        origins = _rows_of(origins_m - self.middle_m, count)
+        if hits is None:
+            hits = self.embree.run(origins, directions)
+        ends, normals = np.zeros((2, count, 3), dtype=np.float32)
+        greys = np.full(count, np.nan, dtype=np.float32)
+        rays, met = (origins, directions, pixel_angle), (ends, normals, greys)
+        meet(rays, hits, self._faces, self._mipmaps, self._gap_m, met)
+        in_sky = np.flatnonzero(np.isnan(greys))
+        if not isinstance(sky, Daylight):
+            greys[in_sky] = sky
+            return np.asarray(greys)
+
+        # Only a surface that faces the sun needs a second ray, to ask whether anything is between.
+        sunshine = np.maximum(normals @ sky.to_sun, 0)
+        facing = np.flatnonzero(sunshine > 0)
+        to_sun = _rows_of(sky.to_sun, len(facing))
+        blockers = self.embree.run(ends.take(facing, axis=0), to_sun, query="OCCLUDED")
+        sunshine[facing[blockers >= 0]] = 0
+
+        light = reflected(greys, normals, sunshine)
+        light[in_sky] = sky.sky(directions.take(in_sky, axis=0))
+        return light
+
+
+stage_for = lru_cache(maxsize=4)(Stage)  # a tilt or another sun needs no new one
+
+
+def _rows_of(vectors: Floats, count: int) -> Floats:
+    """One vector, or one for each ray, as Embree takes them: (count, 3), in 32 bits."""
+    return np.broadcast_to(vectors.astype(np.float32), (count, 3))
+
+
+def _faces(mesh: Mesh, skin: Skin) -> tuple[Floats, Floats, Ints]:
+    """For each triangle: four ramps, how many texels make a metre, and the number of its texture.
+
+    The ramps give u, v, the tint, and the height above the triangle's plane, at any point.
+    """
+    corners, normals = mesh.triangles, mesh.normals()
+    sizes = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+    normals = normals / sizes
+    # A corner's share in the mixture climbs from 0 on the opposite side to 1 at the corner itself.
+    opposite = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)
+    climbs = np.cross((normals / sizes)[:, None], opposite)
+    changes = skin.corners - skin.corners[:, :1]
+    slopes = np.concatenate([changes.swapaxes(1, 2) @ climbs, normals[:, None]], axis=1)
+    at_first = np.pad(skin.corners[:, 0], [(0, 0), (0, 1)])
+    ramps = np.dstack([slopes, at_first - np.einsum("trx,tx->tr", slopes, corners[:, 0])])
+    widths_and_heights = np.array([each.pixels.shape[::-1] for each in skin.textures])
+    texels_per_m = np.linalg.norm(slopes[:, :2], axis=2) * widths_and_heights[skin.numbers]
+    return ramps, texels_per_m.max(axis=1), skin.numbers
+
+
+@cache
+def _soil() -> Texture:
+    return Texture.of((0.8 + 0.1 * fractal_noise(np.random.default_rng(0), 1024)).clip(0, 1))

@@ -1,0 +1,85 @@
+"""The benchmark of route following under a real sun, and the tuning of its strongest floor."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import pandas as pd
+
+import labkit as lk
+from labkit_course.results.following import DEFAULT, RIVALS
+from labkit_course.results.table import Measure, Table
+
+COMPASS = "compass replay"
+# The wheels and the floor differ between teaching and repeating, so their errors do not cancel.
+TEACHING = lk.Conditions(daylight="morning", slip=0.05, scale_error=0.05, drift_deg_per_m=2)
+FAULTS = {
+    "slip 20%": lk.Conditions(daylight="morning", slip=0.2),
+    "scale −10%": lk.Conditions(daylight="morning", scale_error=-0.1),
+    "drift −5° a metre": lk.Conditions(daylight="morning", drift_deg_per_m=-5),
+    "20° askew": lk.Conditions(daylight="morning", askew_deg=20),
+}
+_HEADINGS = {
+    "stopped": "Stopped",
+    "false_arrival": "False arrivals",
+    "collided": "Collided",
+    "off_route_m": "Off route, m",
+    "kb_per_m": "kB a metre",
+    "teach_s": "Teaching, s",
+    "step_ms": "A step, ms",
+}
+_SITES = {"seville": "Seville", "house": "House", "courtyard": "Courtyard"}
+
+
+def daylight(measure: Measure) -> Iterator[Table]:
+    """Every method on the reporting set."""
+    result = measure.benchmark([DEFAULT, *RIVALS], **lk.experiments.REPORTING)
+    runs = result.runs
+    figures = _shares(runs, runs["condition"], "arrived")
+    figures[["all", "low", "high"]] = _interval(result.summary())
+    figures[["less compass", "its low", "its high"]] = _interval(result.differences(COMPASS))
+    yield Table("How many runs arrive in another daylight?", figures)
+
+    means = runs.groupby("method", sort=False)[list(_HEADINGS)].mean().rename(columns=_HEADINGS)
+    yield Table("How do those runs end, and what do they cost?", means, [2, 2, 2, 2, 0, 2, 1])
+
+    changed = runs[(runs["condition"] != "morning") & runs["method"].isin(_leaders(runs))]
+    sites = changed["world"].map(_SITES).fillna("Generated")
+    yield Table("Where do they stop at the goal?", _shares(changed, sites, "stopped"))
+
+
+def imperfect_robot(measure: Measure) -> Iterator[Table]:
+    """The default and the floors on the reporting set's routes, in unchanged light."""
+    runs = measure.benchmark([DEFAULT], conditions=FAULTS, teaching=TEACHING).runs
+    yield Table("Does an imperfect robot stop there?", _shares(runs, runs["condition"], "stopped"))
+
+
+def floors(measure: Measure) -> Iterator[Table]:
+    """The settings of compass replay, on the tuning set."""
+    grid = {
+        "normalise": ["edges", "contrast"],
+        "field_deg": [90, 180, 360],
+        "turn_gain": [0.25, 0.5, 1.0],
+        "step_gain": [0.0, 0.15],
+    }
+    settings = [dict(zip(grid, each, strict=True)) for each in product(*grid.values())]
+    methods = {str(each): partial(lk.agents.CompassReplay, **each) for each in settings}
+    runs = measure.benchmark(methods, **lk.experiments.TUNING, floors=False).runs
+    print(runs.groupby("method")[["stopped", "off_route_m"]].mean().sort_values("stopped").to_string())
+    yield Table("x", runs)
+
+
+TABLES = {"daylight": daylight, "imperfect-robot": imperfect_robot}
+
+
+def _shares(runs: pd.DataFrame, columns: "pd.Series[str]", score: str) -> pd.DataFrame:
+    return runs.pivot_table(score, "method", columns, sort=False)
+
+
+def _interval(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary[summary["score"] == "arrived"].set_index("method")[["mean", "low", "high"]]
+
+
+def _leaders(runs: pd.DataFrame) -> list[str]:
+    """The methods that can stop by themselves."""
+    return [method for method in runs["method"].unique() if method not in RIVALS]
