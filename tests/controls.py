@@ -9,6 +9,8 @@ from labkit.widgets.controls import _open, setting_of
 def other_value(control):
     if isinstance(control, ipywidgets.Checkbox):
         return not control.value
+    if isinstance(control, ipywidgets.SelectionSlider):
+        return control.options[control.index + 1]
     if isinstance(control, ipywidgets.Dropdown):
         return control.options[(control.index + 1) % len(control.options)][1]
     step = control.step if control.value + control.step <= control.max else -control.step

@@ -141,6 +141,15 @@ def test_the_woodland_comes_in_one_request(mirror, tmp_path):
     assert not (tmp_path / "cache/woodland/paper.tex").exists()
 
 
+def test_a_scan_is_downloaded_on_first_use(mirror, data):
+    folder = data("scans")
+    files = filter(Path.is_file, folder.rglob("*"))
+    mirror.files = {f"/scans/{each.relative_to(folder)}": each.read_bytes() for each in files}
+    assert len(lk.datasets.courtyard().mesh.greys) == 51_547
+    assert len(lk.datasets.house().mesh.greys) == 100_125
+    assert mirror.requests == len(mirror.files)
+
+
 def test_a_busy_server_is_tried_again_and_then_named(mirror):
     mirror.refusals = [429] * 6
     with pytest.raises(OSError, match="answered 429 Too Many Requests"):

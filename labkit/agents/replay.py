@@ -104,7 +104,7 @@ class CompassReplay(BlindReplay):
         recording: Recording,
         turn_gain: float = 0.5,
         step_gain: float = 0.1,
-        field_deg: float = 120,
+        field_deg: float = 180,
         normalise: Normalisation = "edges",
     ) -> None:
         check_range("turn_gain", turn_gain, 0, 2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -138,8 +138,9 @@ class Conditions:
         object.__setattr__(self, "painted", tuple(map(tuple, dabs)))  # so that it can be compared
 
     def __repr__(self) -> str:
-        changed = [each.name for each in fields(self) if getattr(self, each.name) != each.default]
-        return f"Conditions({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+        values = zip(fields(self), astuple(self), strict=True)  # a daylight too, as a plain tuple
+        changed = [f"{each.name}={value!r}" for each, value in values if value != each.default]
+        return f"Conditions({', '.join(changed)})"
 
     @property
     def tilted(self) -> bool:

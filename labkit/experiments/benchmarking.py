@@ -70,7 +70,7 @@ FLOORS = {
     "never turning": NeverTurning,
 }
 
-_ASIDE, _GOAL, _STOP = 1.0, 2.5, 3.0  # in steps: a start from the route, and an end from the goal
+_GOAL_STEPS = 3  # within so many steps of the goal is there
 _ROUTE_LENGTHS = 2  # how far an agent may walk
 
 
@@ -170,11 +170,15 @@ def _routes(worlds: Sequence[Any]) -> list[tuple[Place, str, str, Floats]]:
         site = Site(place)
         if routes is None:
             routes = list(site.world.routes) or "main"
+        if not len(routes):
+            raise InputError(f"{names[id(place)]} is listed with no routes.")
         if isinstance(routes, str) or isinstance(routes[0][0], Real):  # one route, and not a list
             routes = [routes]
         for route in routes:
             name = route if isinstance(route, str) else f"route #{len(found) + 1}"
             found.append((place, names[id(place)], name, site.route(route)))
+    if len({each[1:3] for each in found}) < len(found):
+        raise InputError("A route is listed twice. For more runs on each route, raise seeds.")
     return found
 
 
@@ -218,9 +222,11 @@ class _Protocol:
         self, site: Site, path: Polyline, model: Any, conditions: Conditions, luck: int
     ) -> dict[str, Any]:
         start = path.pose_at(0.0, self.step_m)
-        aside = start.moved(left_m=(-1) ** luck * _ASIDE * self.step_m)
+        aside = start.moved(left_m=(-1) ** luck * self.step_m)
         start = aside if site.bounds.allows(start.xy_m, aside.xy_m) else start
-        referee = _Timekeeper(RouteReferee(path, start, _GOAL * self.step_m), never_stops(model))
+        referee = _Timekeeper(
+            RouteReferee(path, start, _GOAL_STEPS * self.step_m), never_stops(model)
+        )
         scan_deg = RunSettings.scan_deg if isinstance(model, Agent) else self.scan_deg
         run = navigate(
             site.rig,
@@ -232,7 +238,7 @@ class _Protocol:
             motor_noise_deg=self.motor_noise_deg,
             seed=luck,
         )
-        return _scores(run, path, referee.arrival_step, _STOP * self.step_m)
+        return _scores(run, path, referee.arrival_step, _GOAL_STEPS * self.step_m)
 
 
 class _Timekeeper:
@@ -249,10 +255,10 @@ class _Timekeeper:
         return Ruling("goal" if self.arrival_step and self._ends_at_goal else None)
 
 
-def _scores(run: Run, route: Polyline, arrival_step: int | None, stop_m: float) -> dict[str, Any]:
+def _scores(run: Run, route: Polyline, arrival_step: int | None, goal_m: float) -> dict[str, Any]:
     """What a run did until it reached the goal, and where it said that it had."""
     arrived, said_so = arrival_step is not None, run.ended == "arrived"
-    near_goal = math.dist(run.path_m[-1], route.points_m[-1]) <= stop_m
+    near_goal = math.dist(run.path_m[-1], route.points_m[-1]) <= goal_m
     stopped = said_so and near_goal and arrived
     path_m = run.path_m[: arrival_step + 1] if arrival_step else run.path_m
     moved = np.linalg.norm(np.diff(path_m, axis=0), axis=1)

@@ -31,8 +31,8 @@ class Comparison:
         A row for each run: its `method`, `world`, `route`, `condition` and `seed`; how it `ended`;
         and these scores.
 
-        - `arrived`: it walked the route, and came within 25 cm of the goal.
-        - `stopped`: it arrived, and itself said so within 30 cm of the goal.
+        - `arrived`: it walked the route, and came within 30 cm of the goal.
+        - `stopped`: it arrived, and itself said so while it was that near.
         - `false_arrival`: it said "arrived" anywhere else.
         - `collided`: before arriving, it tried a step into an obstacle or off the edge.
         - `off_route_m`: its mean distance from the route, until it arrived or the run ended.

@@ -55,6 +55,8 @@ class Site:
                 check_choice("world", place, [*_GENERATED, *_REAL])
                 name, number = place, str(seed if place in _GENERATED else 0)
             place = _named_world(name, int(number))
+        if by_day and type(place) is SimulatedRig:
+            place = place.world
         if by_day and isinstance(place, World) and not place.daylight:
             place = _in_the_morning(place)
         self.place = place

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +18,12 @@ FAULTS = {
     "scale −10%": lk.Conditions(daylight="morning", scale_error=-0.1),
     "drift −5° a metre": lk.Conditions(daylight="morning", drift_deg_per_m=-5),
     "20° askew": lk.Conditions(daylight="morning", askew_deg=20),
+}
+OTHER_SETTINGS: dict[str, list[Any]] = {
+    "turn_gain": [0.25, 1.0],
+    "step_gain": [0.0, 0.2],
+    "field_deg": [90, 360],
+    "normalise": ["contrast"],
 }
 _HEADINGS = {
     "stopped": "Stopped",
@@ -43,7 +49,9 @@ def daylight(measure: Measure) -> Iterator[Table]:
     means = runs.groupby("method", sort=False)[list(_HEADINGS)].mean().rename(columns=_HEADINGS)
     yield Table("How do those runs end, and what do they cost?", means, [2, 2, 2, 2, 0, 2, 1])
 
-    changed = runs[(runs["condition"] != "morning") & runs["method"].isin(_leaders(runs))]
+    changed = runs[
+        (runs["condition"] != "morning") & ~runs["method"].isin(RIVALS)
+    ]  # they never stop
     sites = changed["world"].map(_SITES).fillna("Generated")
     yield Table("Where do they stop at the goal?", _shares(changed, sites, "stopped"))
 
@@ -55,21 +63,17 @@ def imperfect_robot(measure: Measure) -> Iterator[Table]:
 
 
 def floors(measure: Measure) -> Iterator[Table]:
-    """The settings of compass replay, on the tuning set."""
-    grid = {
-        "normalise": ["edges", "contrast"],
-        "field_deg": [90, 180, 360],
-        "turn_gain": [0.25, 0.5, 1.0],
-        "step_gain": [0.0, 0.15],
-    }
-    settings = [dict(zip(grid, each, strict=True)) for each in product(*grid.values())]
-    methods = {str(each): partial(lk.agents.CompassReplay, **each) for each in settings}
-    runs = measure.benchmark(methods, **lk.experiments.TUNING, floors=False).runs
-    print(runs.groupby("method")[["stopped", "off_route_m"]].mean().sort_values("stopped").to_string())
-    yield Table("x", runs)
+    """Compass replay on the tuning set, as it is and with each setting changed in turn."""
+    methods: dict[str, Any] = {"as it is": lk.agents.CompassReplay}
+    for name, values in OTHER_SETTINGS.items():
+        for value in values:
+            methods[f"{name}={value}"] = partial(lk.agents.CompassReplay, **{name: value})
+    runs = measure.benchmark(methods, **lk.experiments.TUNING).runs
+    means = runs[runs["method"] != COMPASS].groupby("method", sort=False)[["stopped"]].mean()
+    yield Table("Is compass replay well tuned?", means.rename(columns=_HEADINGS))
 
 
-TABLES = {"daylight": daylight, "imperfect-robot": imperfect_robot}
+TABLES = {"daylight": daylight, "imperfect-robot": imperfect_robot, "floors": floors}
 
 
 def _shares(runs: pd.DataFrame, columns: "pd.Series[str]", score: str) -> pd.DataFrame:
@@ -78,8 +82,3 @@ def _shares(runs: pd.DataFrame, columns: "pd.Series[str]", score: str) -> pd.Dat
 
 def _interval(summary: pd.DataFrame) -> pd.DataFrame:
     return summary[summary["score"] == "arrived"].set_index("method")[["mean", "low", "high"]]
-
-
-def _leaders(runs: pd.DataFrame) -> list[str]:
-    """The methods that can stop by themselves."""
-    return [method for method in runs["method"].unique() if method not in RIVALS]
