@@ -1,7 +1,6 @@
 """What the scans cost to render and to load: python benchmarks/worlds.py"""
 
 import time
-from functools import partial
 from unittest.mock import patch
 
 import nbformat
@@ -64,9 +63,9 @@ def tables():
 
     rows = {}
     for world in "worlds.arena()", "datasets.house()", "datasets.courtyard()":
-        cell = partial(opening, f"lk.widgets.following_workbench(lk.{world}, spacing_m=0.1)")
+        workbench = opening(f"lk.widgets.following_workbench(lk.{world}, daylight='noon')")
         picture = opening(f"lk.plots.panorama(lk.{world}.view(lk.Pose(4, -3)))")
-        rows[f"`{world}`"] = [*picture.values(), *cell().values()]
+        rows[f"`{world}`"] = [*picture.values(), *workbench.values()]
     columns = ["A view, s", "A view, MB", "The workbench, s", "The workbench, MB"]
     figures = pd.DataFrame.from_dict(rows, orient="index", columns=columns)
     yield Table("How soon does a notebook show a scan?", figures, [1, 0, 1, 0], "World")

@@ -96,7 +96,8 @@ class CompassReplay(BlindReplay):
 
     References
     ----------
-    The scheme is that of Krajník's BearNav, and of Dall'Osto, Fischer and Milford.
+    It is a simple form of the scheme in Dall'Osto, Fischer and Milford (2021), "Fast and Robust
+    Bio-inspired Teach and Repeat Navigation".
     """
 
     def __init__(

@@ -36,6 +36,9 @@ _COURTYARD_ROUTES: dict[str, list[tuple[float, float]]] = {
 }
 _COURTYARD = Rectangle(-31.5, -7, 11.5, 23.5)  # the paving within the columns, and the gate
 _BEND_M = 0.7
+# Half that of the largest pictures, which saves 100 MB. A texel in the courtyard is then 3 cm wide,
+# as a pixel is at 2 m.
+_TEXTURE_SIZE = 2048, 2048
 
 
 def house() -> World:
@@ -68,5 +71,5 @@ def courtyard() -> World:
 
 def _scan(name: str, folder: Path, robot: Robot) -> World:
     parts = chain.from_iterable(map(read_scene, sorted(folder.glob("*.glb"))))
-    scan = join(list(as_objects(parts, "y", 1.0, folder).values()))
+    scan = join(list(as_objects(parts, "y", 1.0, folder, _TEXTURE_SIZE).values()))
     return with_robot(World(name, {}, scan.footprint(), scan), robot, floor_m=0.0)

@@ -62,7 +62,7 @@ class Comparison:
             A row for each `method`, each of those and each `score`, with its `mean`, the `low` and
             `high` ends of its 95% interval, and the number of `routes`. One route gives no ends.
         """
-        return _with_intervals(self._per_route(by), least_share=0)
+        return _with_intervals(self._per_route(by), paired=False)
 
     def differences(
         self, baseline: str = "compass replay", by: str | Sequence[str] = ()
@@ -88,7 +88,7 @@ class Comparison:
         means = self._per_route(by)
         others = means.drop(baseline, level="method")
         theirs = means.xs(baseline, level="method").reindex(others.droplevel("method").index)
-        return _with_intervals(others - theirs.to_numpy(), least_share=-1)
+        return _with_intervals(others - theirs.to_numpy(), paired=True)
 
     def _per_route(self, by: str | Sequence[str]) -> pd.DataFrame:
         """The mean scores, by method, by each of `by`, and last by the route's number."""
@@ -102,12 +102,14 @@ class Comparison:
         return self._per_route(()).groupby("method", sort=False).mean()
 
 
-def _with_intervals(per_route: pd.DataFrame, least_share: float) -> pd.DataFrame:
+def _with_intervals(per_route: pd.DataFrame, paired: bool) -> pd.DataFrame:
     keys, rows = list(per_route.index.names[:-1]), []
     for key, routes in per_route.reset_index().groupby(keys, sort=False):
         for score in SCORES:
             values = routes[score].to_numpy(dtype=float)
-            low, high = _interval(values, (least_share, 1) if score in SHARES else None)
+            # A difference may go either way, so its limits matter only if it shows no spread.
+            is_limited = score in SHARES and not (paired and np.ptp(values))
+            low, high = _interval(values, (-1 if paired else 0, 1) if is_limited else None)
             rows.append((*key, score, values.mean(), low, high, len(values)))
     return pd.DataFrame(rows, columns=[*keys, "score", "mean", "low", "high", "routes"])
 

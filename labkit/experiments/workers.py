@@ -61,6 +61,7 @@ def _processes(count: int) -> Iterator[Executor]:
 
     their_end, our_end = multiprocessing.Pipe(duplex=False)
     environment = dict.fromkeys([*THREAD_VARIABLES, "TQDM_DISABLE"], "1")
+    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "2e9"  # by default it takes two scans for a leak
     pool = ProcessPoolExecutor(
         count, initializer=_start_worker, initargs=(their_end,), env=environment
     )

@@ -110,7 +110,7 @@ def following_workbench(
     world: Place,
     route: str | ArrayLike | None = None,
     method: RouteMethod = DEFAULT_METHOD,
-    spacing_m: float = _SPACING_M,
+    spacing_m: float | None = None,
     **fixed: Any,
 ) -> Panel:
     """Try any method on any route, with daylight, noise, tilt, drawing, pinning and export.
@@ -123,8 +123,9 @@ def following_workbench(
         By default the world's first route, a recording's own path, or a line across a grid.
     method : str, class, function, model or agent
         As for `following_panel`. It joins the built-in methods in the menu.
-    spacing_m : float
-        The distance between training views, and the length of a step, in metres.
+    spacing_m : float, optional
+        The distance between training views, and the length of a step, in metres. By default it is
+        0.05; or 0.1 in a world that has a robot, where routes are longer.
     **fixed
         Other arguments of `attempt_route`. Those that have a control say where it starts.
 
@@ -134,6 +135,8 @@ def following_workbench(
         Its `result` is the `Attempt`.
     """
     site = Site(world)
+    if spacing_m is None:
+        spacing_m = 2 * _SPACING_M if site.world.robot else _SPACING_M
     first = _first_route(site) if route is None else route
     if not isinstance(first, str):
         _check_clear(site, site.route(first))

@@ -303,8 +303,14 @@ def draw_belief(
     canvas: Canvas, name: str, result: QueryResult, pinned: QueryResult | None = None
 ) -> None:
     """The belief and the truth, over the map's places."""
-    topology = result.scene.topology
-    canvas.keep(name, topology, lambda ax: plots.topology(topology, ax))
+    topology, world = result.scene.topology, result.scene.world
+
+    def scenery(ax: Axes) -> None:
+        if world and world.robot:
+            plots.world(world, ax=ax)
+        plots.topology(topology, ax)
+
+    canvas.keep(name, topology, scenery)
     if pinned:
         style = {"facecolors": "none", "edgecolors": PINK, "linewidths": 2, "zorder": 5}
         discs(canvas[name], layout(topology), pinned.belief.probabilities, **style)

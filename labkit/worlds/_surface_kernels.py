@@ -23,6 +23,7 @@ _GRAZING = 1e-3  # the least cosine between a ray and a normal; it bounds a patc
 def meet(
     rays: tuple[Floats, Floats, float],
     hits: Ints,
+    ground: int,
     faces: tuple[Floats, Floats, Ints],
     mipmaps: tuple[Texels, Ints],
     gap: float,
@@ -31,12 +32,11 @@ def meet(
     """Fill in `met`: each ray's end, held `gap` off its surface; the normal there; and the grey.
 
     `rays` has their origins, their directions and the angle across a pixel, in radians. `hits` has
-    the triangle that each ray meets, or -1. `faces` is as `rays.py` makes it. Its last triangle
-    stands for the endless ground. A ray that meets nothing leaves `met` as it was.
+    the triangle that each ray meets, or -1, and `ground` is a triangle whose plane is endless.
+    `faces` is as `rays.py` makes it. A ray that meets nothing leaves `met` as it was.
     """
     (origins, directions, pixel_angle), (ends, normals, greys) = rays, met
     (ramps, texels_per_m, textures), (texels, levels) = faces, mipmaps
-    ground = len(ramps) - 1
     for k in range(len(hits)):
         origin, ray = _vector(origins[k]), _vector(directions[k])
         t, distance = -1, math.inf

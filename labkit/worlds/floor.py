@@ -6,6 +6,7 @@ The floor is an occupancy grid: a chequerboard of small cells, each of which is 
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -87,6 +88,14 @@ class Floor(Bounds):
         count = 2 + int(2 * math.dist(start_m, end_m) / self.cell_m)
         return bool(self.free[self._cells(np.linspace(start_m, end_m, count))].all())
 
+    def detour(
+        self, start_m: tuple[float, float], end_m: tuple[float, float]
+    ) -> list[tuple[float, float]]:
+        """Return the points to pass between `start_m` and `end_m`: none if the way is clear."""
+        if self.allows(start_m, end_m):
+            return []
+        return [(x_m, y_m) for x_m, y_m in self.route([start_m, end_m])[1:-1].tolist()]
+
     def route(self, via_m: ArrayLike) -> Floats:
         """Plan a smooth route that keeps away from things.
 
@@ -124,7 +133,8 @@ class Floor(Bounds):
 
     def places(self) -> Floats:
         """Return at most about 150 points (n, 2) of a square grid, that have room round them."""
-        roomy = self.free & (self.room_m >= min(2 * self.robot.radius_m, self._usual_room_m()))
+        enough_m = min(1.5 * self.robot.radius_m, np.median(self.room_m[self.free]))
+        roomy = self.free & (self.room_m >= enough_m)
         least = round(_LEAST_SPACING * self.robot.radius_m / self.cell_m)
         stride = max(least, math.ceil(math.sqrt(roomy.sum() / _MOST_PLACES)))
         cells = np.argwhere(roomy)
@@ -137,19 +147,17 @@ class Floor(Bounds):
 
         places_m, routes = self.places(), []
         apart_m = cdist(places_m, places_m)
-        in_reach = apart_m <= _LONGEST_REACH * self.robot.radius_m
         taken = [int(apart_m.max(axis=1).argmin())]  # the middle, so that ends lie far from it
         for _ in range(min(_ROUTES, len(places_m) // 2)):
             start = int(apart_m[taken].min(axis=0).argmax())
+            reach_m = max(_LONGEST_REACH * self.robot.radius_m, np.sort(apart_m[start])[1])
             # The goal is far from the start, and from the ends of the other routes.
             remoteness_m = apart_m[start] + apart_m[[*taken, start]].min(axis=0)
-            goal = int((remoteness_m * in_reach[start]).argmax())
-            routes.append(self.route(places_m[[start, goal]]))
+            goal = int((remoteness_m * (apart_m[start] <= reach_m)).argmax())
+            with suppress(InputError):  # the floor may be in several parts
+                routes.append(self.route(places_m[[start, goal]]))
             taken += [start, goal]
         return {f"route {k + 1}" if k else "main": route for k, route in enumerate(routes)}
-
-    def _usual_room_m(self) -> float:
-        return float(np.median(self.room_m[self.free]))
 
     def _passes(self, path_m: Floats) -> bool:
         return all(self.allows(*leg) for leg in pairwise(map(tuple, path_m)))

@@ -11,7 +11,7 @@ from labkit.errors import MissingError
 from labkit.geometry import Floats, Ints
 from labkit.worlds._surface_kernels import meet
 from labkit.worlds.daylight import Daylight, reflected
-from labkit.worlds.shapes import Mesh
+from labkit.worlds.shapes import Mesh, join
 from labkit.worlds.textures import Skin, Texture, fractal_noise, mipmaps
 
 HAIR_M = 1e-4  # the ground is drawn this much too low, so that a floor which lies on it shows
@@ -26,11 +26,12 @@ class Stage:
     Embree works in 32 bits, which are too few for a site that is given in a map's coordinates.
     """
 
-    def __init__(self, mesh: Mesh, ground_m: float, ground_grey: float, soil: bool) -> None:
+    def __init__(self, mesh: Mesh, ground_m: float, ground_grey: float) -> None:
         ground = Mesh(np.array([[[0.0, 0, 0], [1, 0, 0], [0, 1, 0]]]), np.array([ground_grey]))
-        if soil:
-            ground = ground.textured(_soil(), _SOIL_M)
-        whole = mesh + ground.moved(dz_m=ground_m - HAIR_M)
+        ground = ground.moved(dz_m=ground_m - HAIR_M)
+        # One triangle stands for the whole plane of the ground: a plain one, and one for daylight.
+        self._plain_ground, self._soil = len(mesh.greys), len(mesh.greys) + 1
+        whole = join([mesh, ground, ground.textured(_soil(), _SOIL_M)])
         points_m = (mesh if len(mesh.greys) else whole).triangles.reshape(-1, 3)
         self.middle_m = points_m.mean(axis=0)
         self._gap_m = _GAP * float(np.ptp(points_m - self.middle_m))
@@ -75,7 +76,8 @@ class Stage:
         ends, normals = np.zeros((2, count, 3), dtype=np.float32)
         greys = np.full(count, np.nan, dtype=np.float32)
         rays, met = (origins, directions, pixel_angle), (ends, normals, greys)
-        meet(rays, hits, self._faces, self._mipmaps, self._gap_m, met)
+        ground = self._soil if isinstance(sky, Daylight) else self._plain_ground
+        meet(rays, hits, ground, self._faces, self._mipmaps, self._gap_m, met)
         in_sky = np.flatnonzero(np.isnan(greys))
         if not isinstance(sky, Daylight):
             greys[in_sky] = sky
@@ -93,7 +95,7 @@ class Stage:
         return light
 
 
-stage_for = lru_cache(maxsize=4)(Stage)  # a tilt or another sun needs no new one
+stage_for = lru_cache(maxsize=2)(Stage)  # a tilt or another sun needs no new one, and each is large
 
 
 def _rows_of(vectors: Floats, count: int) -> Floats:

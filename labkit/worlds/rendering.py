@@ -55,7 +55,7 @@ def level_view(
     directions[..., 1] = np.outer(np.sin(azimuths), np.cos(elevations))
     directions[..., 2] = np.sin(elevations)
     pixel_angle = math.radians(max(360 / columns, (elevation_deg[0] - elevation_deg[1]) / rows))
-    stage = stage_for(mesh, world.ground_m, world.ground_grey, daylight is not None)
+    stage = stage_for(mesh, world.ground_m, world.ground_grey)
     image = np.empty((rows, columns), dtype=np.float32)
     threads = int(np.clip(image.size // _RAYS_PER_THREAD, 1, min(thread_count(), columns)))
 
@@ -85,6 +85,6 @@ def view_from_above(world: World) -> Image:
     ys_m = np.arange(area.y_max_m - pixel_m / 2, area.y_min_m, -pixel_m)
     origins_m = np.stack(np.broadcast_arrays(xs_m, ys_m[:, None], height_m), axis=-1)
     down = np.tile(np.array([0, 0, -1], dtype=np.float32), (len(xs_m) * len(ys_m), 1))
-    stage = stage_for(world.mesh, world.ground_m, world.ground_grey, world.daylight is not None)
+    stage = stage_for(world.mesh, world.ground_m, world.ground_grey)
     greys = stage.seen(origins_m.reshape(-1, 3), down, pixel_m / height_m, world.sky_grey)
     return np.asarray(greys.reshape(len(ys_m), -1), dtype=np.float32)

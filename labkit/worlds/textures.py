@@ -73,7 +73,7 @@ def join_skins(skins: list[Skin]) -> Skin:
     return Skin(corners, np.concatenate(numbers), tuple(textures))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def mipmaps(textures: tuple[Texture, ...]) -> tuple[NDArray[np.uint8], Ints]:
     """Each texture at full size, half size and so on, so that a far one need not be averaged.
 

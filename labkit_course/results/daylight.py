@@ -43,11 +43,12 @@ def daylight(measure: Measure) -> Iterator[Table]:
     runs = result.runs
     figures = _shares(runs, runs["condition"], "arrived")
     figures[["all", "low", "high"]] = _interval(result.summary())
-    figures[["less compass", "its low", "its high"]] = _interval(result.differences(COMPASS))
+    ahead = _interval(result.differences(COMPASS)).reindex(figures.index, fill_value=0)
+    figures[["less compass", "its low", "its high"]] = ahead
     yield Table("How many runs arrive in another daylight?", figures)
 
     means = runs.groupby("method", sort=False)[list(_HEADINGS)].mean().rename(columns=_HEADINGS)
-    yield Table("How do those runs end, and what do they cost?", means, [2, 2, 2, 2, 0, 2, 1])
+    yield Table("How do those runs end, and what do they cost?", means, [2, 2, 2, 2, 1, 2, 1])
 
     changed = runs[
         (runs["condition"] != "morning") & ~runs["method"].isin(RIVALS)

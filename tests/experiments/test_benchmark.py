@@ -226,6 +226,8 @@ def test_more_runs_never_stand_in_for_more_routes():
 def test_ten_routes_of_ten_give_clopper_and_pearsons_interval():
     summary = comparison(a=np.ones((10, 1))).summary()
     assert ends(summary, "arrived") == pytest.approx([1, 0.6915, 1], abs=1e-4)
+    tie = comparison(a=np.ones((10, 1)), b=np.ones((10, 1))).differences("a")
+    assert ends(tie, "arrived") == pytest.approx([0, -0.3085, 0.3085], abs=1e-4)
 
 
 def test_pairing_shows_a_difference_that_the_routes_hide():

@@ -1,11 +1,15 @@
 """The commands' tables, from trials that only pretend to run."""
 
 import re
+from itertools import product
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import labkit as lk
+from labkit.experiments.benchmarking import FLOORS, REPORTING
+from labkit.experiments.comparison import SCORES as RUN_SCORES
 from labkit_course.results import TABLES, following, homing, localization
 
 ROOT = Path(__file__).parents[2]
@@ -41,12 +45,20 @@ def tables(name, score=lambda **_: 1):
         pretend = lambda **case: dict.fromkeys(names, score(**case))  # noqa: E731
         return lk.experiments.sweep(pretend, **settings).trials
 
+    def benchmark(methods, conditions, worlds=REPORTING["worlds"], teaching=None):
+        names = [each if isinstance(each, str) else each[0] for each in worlds]
+        cases = product([*methods, *FLOORS], names, conditions)
+        rows = [dict(zip(["method", "world", "condition"], each, strict=True)) for each in cases]
+        rows = [row | {"route": "main"} | dict.fromkeys(RUN_SCORES, score(**row)) for row in rows]
+        return lk.experiments.Comparison(pd.DataFrame(rows))
+
+    measure.benchmark = benchmark
     return {table.question: table for table in TABLES[name](measure)}
 
 
 def words(markdown):
     """A table without its figures, and without the counts of frames in its header."""
-    return re.sub(r"(?<=\| )[\d.]+(?= \|| (aligned )?frames)", "", markdown)
+    return re.sub(r"(?<=\| )-?[\d.]+(?= \|| (aligned )?frames)", "", markdown)
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -64,6 +76,16 @@ def test_every_table_on_the_page_has_a_command():
     questions += re.findall(r'Table\(\s*"(.+?)"', scripts)
     assert sorted(re.findall(r"^### (.+)", PAGE, re.MULTILINE)) == sorted(questions)
     assert PAGE.count("\n|---") == len(questions)
+
+
+def test_each_figure_of_the_benchmark_stands_in_its_own_cell():
+    def score(method, world, condition):
+        return (method == "boost") / 2 + (condition == "noon") / 5 + (world == "house") * 0.11
+
+    arrivals, _, sites = (table.figures for table in tables("daylight", score).values())
+    boost = arrivals.loc["boost", ["morning", "noon", "all", "less compass"]]
+    assert list(boost) == pytest.approx([0.51, 0.71, 0.56, 0.5])
+    assert list(sites.loc["sector-memory"] - 0.2 / 3) == pytest.approx([0, 0.11, 0, 0])
 
 
 def test_the_published_tables_average_each_method_over_its_seeds():

@@ -40,6 +40,7 @@ def test_a_doorway_that_is_too_narrow_leaves_the_room_in_which_the_routes_are():
         bounds = replace(two_rooms(Robot(0.31)), places=np.array([here])).bounds
         assert (bounds.allows(here), bounds.allows(there)) == (True, False)
     parted = replace(two_rooms(Robot(0.31)), places=np.array([(1, 2), (5, 2)]))
+    assert all(walkable(parted, route_m) for route_m in parted.planned().routes.values())
     with pytest.raises(ValueError, match="block every way"):
         parted.floor.route([(1, 2), (5, 2)])
 
@@ -97,6 +98,7 @@ def test_a_planned_route_goes_through_the_middle_of_the_doorway():
     assert Polyline(route_m).nearest((3, 2))[0] < 0.06
     assert Polyline(route_m).length_m < 1.25 * 2 * np.hypot(2, 1.2)
     assert walkable(world, route_m)
+    assert walkable(world, [(1, 1), *world.bounds.detour((1, 1), (5, 1)), (5, 1)])
     with pytest.raises(ValueError, match=r"cannot stand at \(3, 1\)"):
         world.floor.route([(1, 1), (3, 1)])
 

@@ -16,6 +16,7 @@ from labkit.errors import FileError, InputError
 from labkit.geometry import Floats
 from labkit.io.files import check_file, inside
 from labkit.io.images import grey, naming_faults
+from labkit.panorama import Shape
 from labkit.worlds.shapes import Mesh, join, skinned
 from labkit.worlds.textures import WHITE, Skin, Texture
 
@@ -40,8 +41,13 @@ class Part:
     uv: Floats | None = None
 
 
-def as_objects(parts: Iterable[Part], up: str, scale: float, path: Path) -> dict[str, Mesh]:
-    """The meshes that the parts of a file make, by name, with z up and in metres."""
+def as_objects(
+    parts: Iterable[Part], up: str, scale: float, path: Path, enough: Shape | None = None
+) -> dict[str, Mesh]:
+    """The meshes that the parts of a file make, by name, with z up and in metres.
+
+    A JPEG is halved as it is read, for as long as it is still large `enough`.
+    """
     meshes: dict[str, list[Mesh]] = defaultdict(list)
     textures: dict[bytes, Texture] = {}  # the tiles of a scan share their pictures
     for part in parts:
@@ -55,7 +61,9 @@ def as_objects(parts: Iterable[Part], up: str, scale: float, path: Path) -> dict
         else:
             if part.picture and part.picture not in textures:
                 room = MAX_TEXELS - sum(texture.pixels.size for texture in textures.values())
-                textures[part.picture] = _texture(part.picture, room, f"A texture of {path}")
+                textures[part.picture] = _texture(
+                    part.picture, room, enough, f"A texture of {path}"
+                )
             tints = np.ones((len(triangles), 3)) if part.tints is None else part.tints.clip(0, 1)
             texture = textures[part.picture] if part.picture else WHITE
             mesh = skinned(triangles, Skin.of(tints, texture, 0.0 if part.uv is None else part.uv))
@@ -65,11 +73,11 @@ def as_objects(parts: Iterable[Part], up: str, scale: float, path: Path) -> dict
     return {name: join(each) for name, each in meshes.items()}
 
 
-def _texture(picture: bytes, most_texels: int, name: str) -> Texture:
+def _texture(picture: bytes, most_texels: int, enough: Shape | None, name: str) -> Texture:
     with naming_faults(name), PIL.Image.open(io.BytesIO(picture)) as image:
         if image.width * image.height > most_texels:
             raise InputError(f"{name} takes it over the limit of {MAX_TEXELS:,} texels in all.")
-        image.draft("L", None)  # a JPEG's greys are read much faster than its colours
+        image.draft("L", enough)  # a JPEG's greys are read much faster than its colours
         pixels = grey(image, name)
     return Texture(pixels) if pixels.dtype == np.uint8 else Texture.of(pixels)
 

@@ -6,7 +6,6 @@ misshapen. So a file's header is checked before trimesh has it, and the result a
 
 import io
 import json
-import logging
 import re
 import struct
 from collections.abc import Iterator
@@ -30,7 +29,6 @@ def read_scene(path: Path) -> Iterator[Part]:
     """One part for each mesh of the file, wherever the file's scene puts it."""
     import trimesh
 
-    logging.getLogger("trimesh").setLevel(logging.ERROR)  # its warnings are checked for here
     content, files, faces = content_of(path), _Files(path), 0
     try:
         if path.suffix.lower() == ".ply":
@@ -129,6 +127,11 @@ def _readable_gltf(content: bytes, path: Path) -> tuple[str, bytes]:
     corners = [each.get("indices", each["attributes"]["POSITION"]) for each in primitives]
     check_triangles(sum(header["accessors"][each]["count"] // 3 for each in corners), path)
 
+    for each in primitives:  # other extensions are optional, but trimesh would warn of them
+        known = (
+            item for item in each.get("extensions", {}).items() if item[0].endswith(_EXTENSIONS)
+        )
+        each["extensions"] = dict(known)
     # Only a graphics card reads a .ktx2 texture. Scans come with a .jpg of the same name.
     for image in header.get("images", []):
         if image.get("uri", "").endswith(".ktx2"):
