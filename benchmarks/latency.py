@@ -48,6 +48,11 @@ CASES = {
     "Hallway, three methods": ("w.comparison_panel(hallway)", "Occlusion"),
     "Seville": (f"w.following_panel({ANT})", "Scan range"),
 }
+# A scan is large, so each of these has a kernel of its own.
+SCANS = {
+    "Courtyard, following by the hour": "w.following_workbench(lk.datasets.courtyard())",
+    "House, locating by the hour": "w.localization_workbench(lk.datasets.house())",
+}
 PRESSES = 11  # each to a value that has not been shown before
 
 # From a key press on the slider until the first new picture has loaded, and until the last has.
@@ -76,7 +81,8 @@ def press(cell, label):
 
 
 def tables():
-    lk.datasets.fetch("seville")  # say now if it is missing, and not from inside the browser
+    for name in "seville", "scans":
+        lk.datasets.fetch(name)  # say now if it is missing, and not from inside the browser
     os.environ.pop("MPLBACKEND", None)  # `interact` needs Jupyter's own
     figures = pd.DataFrame(columns=["First, ms", "Last, ms"])
     with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
@@ -84,13 +90,16 @@ def tables():
         for k, (name, (_, label)) in enumerate(CASES.items(), start=1):
             figures.loc[name] = press(lab.page.locator(".jp-CodeCell").nth(k), label)
         peak_kb = int(lab.ask("__import__('resource').getrusage(0).ru_maxrss"))
+        for k, (name, source) in enumerate(SCANS.items()):
+            lab.run_cells(f"scan-{k}.ipynb", [SETUP, source])
+            figures.loc[name] = press(lab.page.locator(".jp-CodeCell").nth(1), "Time of day")
     first_ms = figures["First, ms"]
     ratios = {
         name: first_ms[f"{name}, `interact`"] / first_ms[name] for name in ("Arena", "Hallway")
     }
     figures["`interact` ÷ first"] = pd.Series(ratios)
     yield Table("How soon does a picture follow its slider?", figures, [0, 0, 1], "Panel")
-    print(f"With all of these open, the kernel peaked at {peak_kb // 1000} MB.")
+    print(f"With all but the scans open, the kernel peaked at {peak_kb // 1000} MB.")
 
 
 if __name__ == "__main__":

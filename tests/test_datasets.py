@@ -105,8 +105,9 @@ def zipped(files):
 
 
 @pytest.fixture(scope="module")
-def originals(seville, woodland):
-    return {name: files_of(name) for name in ("seville", "woodland")}
+def originals(seville, woodland, data):
+    data("scans")
+    return {name: files_of(name) for name in ("seville", "woodland", "scans")}
 
 
 @pytest.fixture
@@ -141,10 +142,8 @@ def test_the_woodland_comes_in_one_request(mirror, tmp_path):
     assert not (tmp_path / "cache/woodland/paper.tex").exists()
 
 
-def test_a_scan_is_downloaded_on_first_use(mirror, data):
-    folder = data("scans")
-    files = filter(Path.is_file, folder.rglob("*"))
-    mirror.files = {f"/scans/{each.relative_to(folder)}": each.read_bytes() for each in files}
+def test_a_scan_is_downloaded_on_first_use(mirror, originals):
+    mirror.files = {f"/scans/{name}": data for name, data in originals["scans"].items()}
     assert len(lk.datasets.courtyard().mesh.greys) == 51_547
     assert len(lk.datasets.house().mesh.greys) == 100_125
     assert mirror.requests == len(mirror.files)

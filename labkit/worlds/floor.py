@@ -58,6 +58,8 @@ class Floor(Bounds):
 
     Attributes
     ----------
+    workspace, keep_out
+        The rectangle that the cells cover; and no zones, since the cells do their work.
     robot : Robot
         What is to move on it.
     cell_m : float
@@ -133,7 +135,7 @@ class Floor(Bounds):
 
     def places(self) -> Floats:
         """Return at most about 150 points (n, 2) of a square grid, that have room round them."""
-        enough_m = min(1.5 * self.robot.radius_m, np.median(self.room_m[self.free]))
+        enough_m = min(1.5 * self.robot.radius_m, float(np.median(self.room_m[self.free])))
         roomy = self.free & (self.room_m >= enough_m)
         least = round(_LEAST_SPACING * self.robot.radius_m / self.cell_m)
         stride = max(least, math.ceil(math.sqrt(roomy.sum() / _MOST_PLACES)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ HAIR_M = 1e-4  # the ground is drawn this much too low, so that a floor which li
 _SOIL_M = 4.0  # the ground's texture repeats after this far
 # A ray to the sun starts this share of the mesh's size off its own surface, so as not to hit it.
 _GAP = 1e-5
+_BATCH = 10_000  # triangles at a time, to spare memory
 
 
 class Stage:
@@ -35,26 +36,9 @@ class Stage:
         points_m = (mesh if len(mesh.greys) else whole).triangles.reshape(-1, 3)
         self.middle_m = points_m.mean(axis=0)
         self._gap_m = _GAP * float(np.ptp(points_m - self.middle_m))
-        self._mesh, skin = mesh, whole.skin_or_greys()
-        self._faces = _faces(whole.moved(*-self.middle_m), skin)
+        self._embree, skin = _in_embree(mesh.triangles, self.middle_m), whole.skin_or_greys()
+        self._faces = _faces(whole.triangles, skin, self.middle_m)
         self._mipmaps = mipmaps(skin.textures)
-
-    @cached_property
-    def embree(self) -> Any:
-        """The triangles, but for the ground, in a tree of boxes that leads a ray to them."""
-        try:
-            from embreex.mesh_construction import TriangleMesh
-            from embreex.rtcore_scene import EmbreeScene
-        except ImportError as error:
-            raise MissingError(
-                f"Daylight and scans need embreex, which has no build for Linux on ARM: {error}"
-            ) from error
-        scene = EmbreeScene()
-        if len(self._mesh.greys):
-            TriangleMesh(scene, (self._mesh.triangles - self.middle_m).astype(np.float32))
-        # The first ray builds the tree, and two threads must not both do that.
-        scene.run(*np.ones((2, 1, 3), dtype=np.float32))
-        return scene
 
     def seen(
         self,
@@ -72,7 +56,7 @@ class Stage:
         count = len(directions)
         origins = _rows_of(origins_m - self.middle_m, count)
         if hits is None:
-            hits = self.embree.run(origins, directions)
+            hits = self._embree.run(origins, directions)
         ends, normals = np.zeros((2, count, 3), dtype=np.float32)
         greys = np.full(count, np.nan, dtype=np.float32)
         rays, met = (origins, directions, pixel_angle), (ends, normals, greys)
@@ -87,7 +71,7 @@ class Stage:
         sunshine = np.maximum(normals @ sky.to_sun, 0)
         facing = np.flatnonzero(sunshine > 0)
         to_sun = _rows_of(sky.to_sun, len(facing))
-        blockers = self.embree.run(ends.take(facing, axis=0), to_sun, query="OCCLUDED")
+        blockers = self._embree.run(ends.take(facing, axis=0), to_sun, query="OCCLUDED")
         sunshine[facing[blockers >= 0]] = 0
 
         light = reflected(greys, normals, sunshine)
@@ -98,29 +82,54 @@ class Stage:
 stage_for = lru_cache(maxsize=2)(Stage)  # a tilt or another sun needs no new one, and each is large
 
 
+def _in_embree(triangles: Floats, origin_m: Floats) -> Any:
+    """Embree's scene: a tree of boxes within boxes, which leads a ray quickly to its triangle."""
+    try:
+        from embreex.mesh_construction import TriangleMesh
+        from embreex.rtcore_scene import EmbreeScene
+    except ImportError as error:
+        raise MissingError(
+            f"Daylight and textures need embreex, which has no build for Linux on ARM: {error}"
+        ) from error
+    scene = EmbreeScene()
+    if len(triangles):
+        TriangleMesh(scene, (triangles - origin_m).astype(np.float32))
+    # The first ray builds the tree, and two threads must not both do that.
+    scene.run(*np.ones((2, 1, 3), dtype=np.float32))
+    return scene
+
+
 def _rows_of(vectors: Floats, count: int) -> Floats:
     """One vector, or one for each ray, as Embree takes them: (count, 3), in 32 bits."""
     return np.broadcast_to(vectors.astype(np.float32), (count, 3))
 
 
-def _faces(mesh: Mesh, skin: Skin) -> tuple[Floats, Floats, Ints]:
-    """For each triangle: four ramps, how many texels make a metre, and the number of its texture.
-
-    The ramps give u, v, the tint, and the height above the triangle's plane, at any point.
-    """
-    corners, normals = mesh.triangles, mesh.normals()
-    sizes = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-    normals = normals / sizes
-    # A corner's share in the mixture climbs from 0 on the opposite side to 1 at the corner itself.
-    opposite = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)
-    climbs = np.cross((normals / sizes)[:, None], opposite)
-    changes = skin.corners - skin.corners[:, :1]
-    slopes = np.concatenate([changes.swapaxes(1, 2) @ climbs, normals[:, None]], axis=1)
-    at_first = np.pad(skin.corners[:, 0], [(0, 0), (0, 1)])
-    ramps = np.dstack([slopes, at_first - np.einsum("trx,tx->tr", slopes, corners[:, 0])])
+def _faces(triangles: Floats, skin: Skin, origin_m: Floats) -> tuple[Floats, Floats, Ints]:
+    """For each triangle: four ramps, how many texels make a metre, and its texture's number."""
+    ramps = np.empty((len(triangles), 4, 4))
+    for first in range(0, len(triangles), _BATCH):
+        batch = slice(first, first + _BATCH)
+        ramps[batch] = _ramps(triangles[batch] - origin_m, skin.corners[batch])
     widths_and_heights = np.array([each.pixels.shape[::-1] for each in skin.textures])
-    texels_per_m = np.linalg.norm(slopes[:, :2], axis=2) * widths_and_heights[skin.numbers]
+    texels_per_m = np.linalg.norm(ramps[:, :2, :3], axis=2) * widths_and_heights[skin.numbers]
     return ramps, texels_per_m.max(axis=1), skin.numbers
+
+
+def _ramps(corners: Floats, values: Floats) -> Floats:
+    """The ramps (n, 4, 4) that give u, v, the tint and the height above a triangle, at any point.
+
+    The first three have `values` (n, 3, 3) at the triangle's `corners` (n, 3, 3).
+    """
+    opposite = np.roll(corners, 1, axis=1) - np.roll(corners, -1, axis=1)  # each corner's far side
+    normals = np.cross(opposite[:, 0], opposite[:, 1])
+    sizes = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+    normals /= sizes
+    # A corner's share in the mixture climbs from 0 on the opposite side to 1 at the corner itself.
+    climbs = np.cross((normals / sizes)[:, None], opposite)
+    changes = values - values[:, :1]
+    slopes = np.concatenate([changes.swapaxes(1, 2) @ climbs, normals[:, None]], axis=1)
+    at_first = np.pad(values[:, 0], [(0, 0), (0, 1)])
+    return np.dstack([slopes, at_first - np.einsum("trx,tx->tr", slopes, corners[:, 0])])
 
 
 @cache

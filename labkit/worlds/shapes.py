@@ -98,7 +98,8 @@ def skinned(triangles: Floats, skin: Skin) -> Mesh:
 
 def join(meshes: list[Mesh]) -> Mesh:
     """All the meshes as one, with their triangles in the same order."""
-    if len(meshes) == 1:
+    meshes = [mesh for mesh in meshes if len(mesh.greys)]
+    if len(meshes) == 1:  # it may be a whole scan, so it is not copied
         return meshes[0]
     triangles = np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
     greys = np.concatenate([np.empty(0), *(mesh.greys for mesh in meshes)])

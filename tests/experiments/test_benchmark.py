@@ -239,8 +239,9 @@ def test_pairing_shows_a_difference_that_the_routes_hide():
 
 
 @pytest.mark.parametrize(("routes", "share"), [(8, 0.5), (15, 0.7), (35, 0.7)])
-def test_the_interval_holds_the_truth_about_19_times_in_20(routes, share):
+def test_the_interval_holds_the_truth_at_least_19_times_in_20(routes, share):
     rng = np.random.default_rng(routes)
     draws = rng.binomial(4, rng.beta(2 * share, 2 * (1 - share), (1000, routes))) / 4
     lows, highs = np.transpose([_interval(values, (0, 1)) for values in draws])
-    assert 0.92 < np.mean((lows <= share) & (share <= highs)) < 0.98
+    assert np.mean((lows <= share) & (share <= highs)) > 0.93
+    assert np.mean(highs - lows) < 1.5 * 4 * draws.mean(axis=1).std()  # and is not needlessly wide

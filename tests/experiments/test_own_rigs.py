@@ -165,6 +165,7 @@ def test_a_condition_has_one_name_and_is_obeyed_by_routes_and_by_places(arena, w
 
 def test_every_other_condition_is_taken_by_name_too(arena):
     others = {"raised_m": 0.1, "smudge": True, "frame": 3, "moved_m": 0.1, "people": 2}
+    others |= {"daylight": 9, "askew_deg": 5, "slip": 0.1, "scale_error": 0.1, "drift_deg_per_m": 5}
     assert {each.name for each in fields(lk.Conditions)} <= {*CHANGED, *others}
     by_name, whole = (
         ex.attempt_route(arena, LINE, Straight, max_steps=2, **how).run.views

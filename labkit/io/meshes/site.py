@@ -94,7 +94,7 @@ def load_world(
 
 def with_robot(site: World, robot: Robot, floor_m: float | None) -> World:
     """The site, with a robot on its floor, and with that floor at z = 0."""
-    whole = site.mesh
+    whole = join([site.scenery, *site.objects.values()])  # `site.mesh` would be kept in memory
     normals, heights_m = whole.normals(), whole.triangles[..., 2].mean(axis=1)
     is_level = normals[:, 2] > _LEVEL * np.linalg.norm(normals, axis=1)
     areas_m2 = normals[:, 2] / 2 * is_level
