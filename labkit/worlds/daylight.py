@@ -64,8 +64,8 @@ class Daylight:
     def of(cls, light: Light) -> Daylight:
         """Return the daylight that `light` stands for.
 
-        That may be "morning", "noon", "evening" or "overcast"; the three arguments, as a tuple; or
-        an hour from 6 to 18, on a day when the sun rises at +x and stands 60° above −y at noon.
+        That may be "morning", "noon", "evening" or "overcast"; the three arguments, as a tuple or a
+        dict; or an hour from 6 to 18. The sun then rises at +x, and is 60° above −y at noon.
         """
         if isinstance(light, str):
             check_choice("daylight", light, DAYLIGHTS)
@@ -77,6 +77,8 @@ class Daylight:
             return cls(wrap_deg(-turned_deg), height_deg)
         if isinstance(light, tuple | list) and 1 <= len(light) <= 3:
             return cls(*light)
+        if isinstance(light, dict):
+            return cls(**light)
         if not isinstance(light, cls):
             raise InputError(
                 "daylight must be a name, an hour or (sun_deg, sun_height_deg, clouds), "
@@ -109,7 +111,7 @@ class Daylight:
         return np.asarray(light)
 
 
-Light = Daylight | str | float | tuple[Any, ...]
+Light = Daylight | str | float | tuple[Any, ...] | dict[str, Any]
 
 DAYLIGHTS = {
     "morning": Daylight(-30, 30, clouds=0),

@@ -126,15 +126,16 @@ class Floor(Bounds):
             raise InputError("Walls or furniture block every way between those points.") from None
         path_m = self._middles_m(np.concatenate(legs))
         path_m[[0, -1]] = stops_m[[0, -1]]
-        for bend_m in ample_m, ample_m / 2, ample_m / 4:  # the widest bends that touch nothing
+        # Take the widest bends that cut no corner much closer than the path's tightest spot.
+        tight_m = 0.9 * self.room_m[self._cells(path_m)].min()
+        for bend_m in ample_m, ample_m / 2, ample_m / 4:
             smooth_m = rounded(path_m, bend_m)
-            room_m = self.room_m[self._cells(smooth_m)].min()
-            if room_m >= 0.9 * self.room_m[self._cells(path_m)].min() and self._passes(smooth_m):
+            if self.room_m[self._cells(smooth_m)].min() >= tight_m and self._passes(smooth_m):
                 return smooth_m
         return path_m
 
     def places(self) -> Floats:
-        """Return at most about 150 points (n, 2) of a square grid, that have room round them."""
+        """Return up to about 150 points (n, 2) of a square grid, that have room round them."""
         enough_m = min(1.5 * self.robot.radius_m, float(np.median(self.room_m[self.free])))
         roomy = self.free & (self.room_m >= enough_m)
         least = round(_LEAST_SPACING * self.robot.radius_m / self.cell_m)

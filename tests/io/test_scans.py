@@ -233,6 +233,23 @@ def test_things_with_no_floor_stand_on_open_ground():
     assert [allows(spot) for spot in [(3, 3), (-0.5, 0.5), (0.5, 0.5)]] == [True, True, False]
 
 
+def test_the_roof_of_a_room_that_is_one_box_is_not_its_floor():
+    slab((0, 6), (0, 5), (-1, 1.5)).export("room.ply")
+    world = lk.load_world("room.ply", "z")
+    assert world.mesh.triangles[..., 2].max() == 2.5
+    assert [world.bounds.allows(spot) for spot in [(3, 3), (-0.5, 3)]] == [True, False]
+
+
+def test_a_stray_scrap_far_off_does_not_hide_the_floor():
+    site = trimesh.load_mesh(flat("flat.ply", 2)) + slab((90, 91), (90, 91), (-9, -8.5))
+    site.export("stray.ply")
+    world = lk.load_world("stray.ply", "z")
+    assert world.mesh.triangles[..., 2].min() == pytest.approx(-11)
+    assert not world.bounds.allows((1, 1), (5, 1))
+    with pytest.raises(ValueError, match="no floor at floor_m=3"):
+        lk.load_world("stray.ply", "z", floor_m=3)
+
+
 def test_a_plain_obj_or_a_margin_means_no_robot():
     assert lk.load_world(flat("flat.obj", 0), "z").bounds.allows((1, 1), (5, 1))
     assert lk.load_world(flat("flat.glb", 0), "z", margin_m=None).robot is None

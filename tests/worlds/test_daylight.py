@@ -151,7 +151,9 @@ def test_a_view_is_the_same_on_any_number_of_threads_and_after_pickling(monkeypa
     assert all(np.array_equal(view, views[0]) for view in views)
 
 
-@pytest.mark.parametrize("light", [(40, 25, 2), [40, 25, 2], Daylight(40, 25, 2)])
+@pytest.mark.parametrize(
+    "light", [(40, 25, 2), {"sun_deg": 40, "sun_height_deg": 25, "clouds": 2}, Daylight(40, 25, 2)]
+)
 def test_the_condition_shows_what_the_copy_does(arena, light):
     conditions = lk.Conditions(daylight=light)
     rig = lk.ChangedRig(lk.SimulatedRig(arena), eval(f"lk.{conditions!r}"))

@@ -17,7 +17,7 @@ from labkit.worlds.shapes import join
 
 _MARGIN_M = 1.0  # of open ground round the objects
 _LEVEL = 0.95  # a face is level if its normal points up by this much: within 18°
-_LEAST_FLOOR = 0.1  # the share of the site's width times its length that a floor covers
+_LEAST_FLOOR = 0.1  # of the site's extent; less level surface than this is the tops of things
 _STOREY = 0.3  # a level with this share of the largest one's area is also a floor
 _CAMERA: dict[str, Any] = {"elevation_deg": (50, -40), "shape": (90, 360)}
 
@@ -76,9 +76,8 @@ def load_world(
         up = "y"
     check_choice(f'up, the upward axis of {path.name} (Blender exports "y"),', up, ("y", "z"))
     check_range("scale", scale, 1e-9)
-    objects = as_objects(
-        read_obj(path) if kind == ".obj" else read_scene(path), str(up), scale, path
-    )
+    parts = read_obj(path) if kind == ".obj" else read_scene(path)
+    objects = as_objects(parts, str(up), scale, path)
     whole = join(list(objects.values()))
     site = World(path.stem, objects, whole.footprint(_MARGIN_M))
 
@@ -95,27 +94,43 @@ def load_world(
 def with_robot(site: World, robot: Robot, floor_m: float | None) -> World:
     """The site, with a robot on its floor, and with that floor at z = 0."""
     whole = join([site.scenery, *site.objects.values()])  # `site.mesh` would be kept in memory
+    corners_m, bump_m = whole.triangles.reshape(-1, 3), robot.bump_m
+    lowest_m, top_m = corners_m[:, 2].min(), corners_m[:, 2].max()
+    # A floor faces up, and so does a roof, but nothing rises above a roof.
     normals, heights_m = whole.normals(), whole.triangles[..., 2].mean(axis=1)
     is_level = normals[:, 2] > _LEVEL * np.linalg.norm(normals, axis=1)
+    is_level &= heights_m < top_m - bump_m
     areas_m2 = normals[:, 2] / 2 * is_level
-    least_m2 = _LEAST_FLOOR * np.ptp(whole.footprint().corners(), axis=0).prod()
-    lowest_m = float(whole.triangles[..., 2].min())
+    # Things on open ground reach down to it all over the site. Their tops make no floor.
+    feet_m = corners_m[corners_m[:, 2] <= lowest_m + bump_m]
+    stands = _extent_m2(feet_m) > _extent_m2(corners_m) / 4
+    least_m2 = _LEAST_FLOOR * _extent_m2(corners_m) if stands else 0.0
+
     if floor_m is None:
-        floors_m = _floors_m(heights_m[is_level], areas_m2[is_level], least_m2, robot.bump_m)
-        at_zero = np.any(np.abs(floors_m) <= robot.bump_m / 2)
-        floor_m = 0.0 if at_zero else min(floors_m, default=lowest_m)
-    check_range("floor_m", floor_m, lowest_m - robot.height_m, whole.triangles[..., 2].max())
+        floors_m = _floors_m(heights_m[is_level], areas_m2[is_level], least_m2, bump_m)
+        at_zero = np.any(np.abs(floors_m) <= bump_m / 2)
+        floor_m = 0.0 if at_zero else min(floors_m, default=lowest_m if stands else 0.0)
+    else:
+        check_range("floor_m", floor_m, -1e9, 1e9)
+        least_m2 = 0.0
+        if not np.any(np.abs(np.append(heights_m[is_level], lowest_m) - floor_m) <= bump_m):
+            raise InputError(f"{site.name} has no floor at floor_m={floor_m:g}.")
 
     fields: dict[str, Any] = _CAMERA | {"robot": robot, "eye_height_m": robot.height_m}
     fields["scenery"] = site.scenery.moved(dz_m=-floor_m)
     fields["objects"] = {name: mesh.moved(dz_m=-floor_m) for name, mesh in site.objects.items()}
-    underfoot = is_level & (np.abs(heights_m - floor_m) <= robot.bump_m)
-    if areas_m2[underfoot].sum() > least_m2 or floor_m > lowest_m + robot.height_m:
+    underfoot = is_level & (np.abs(heights_m - floor_m) <= bump_m)
+    if areas_m2[underfoot].sum() > least_m2:
         # The site has a floor of its own. The ground is put well below, so that a hole is a drop.
         fields["ground_m"] = lowest_m - floor_m - robot.height_m
-        corners_m = whole.triangles[underfoot].reshape(-1, 3)
-        fields["workspace"] = Rectangle.around(corners_m, 2 * robot.radius_m)
+        floor = whole.triangles[underfoot].reshape(-1, 3)
+        fields["workspace"] = Rectangle.around(floor, 2 * robot.radius_m)
     return replace(site, **fields)
+
+
+def _extent_m2(points_m: Floats) -> float:
+    """The width times the length of some points (n, 3)."""
+    return float(np.ptp(points_m[:, :2], axis=0).prod())
 
 
 def _floors_m(heights_m: Floats, areas_m2: Floats, least_m2: float, bump_m: float) -> Floats:
