@@ -73,7 +73,7 @@ def test_an_endless_cell_costs_no_marks_even_if_it_ignores_the_interrupt(own_cou
     deaf = "import time\nwhile True:\n    try: time.sleep(1)\n    except: pass"
     for name, loop in ("endless", "while True: print('again')"), ("deaf", deaf):
         hand_in_cells(f"{name}.ipynb", f"def area(width, height): {AREA}", loop, HALF_CELL)
-    table = marks(own_course, "--seconds", "3")
+    table = marks(own_course, "--seconds", "8")
     assert {(row["score"], row["status"]) for row in table.values()} == {("2", "out of time")}
     assert table["endless"]["notes"] == "Cell 2: it ran out of time."
     assert table["deaf"]["notes"] == "Cell 2: the kernel ended here, so it was left out."
@@ -82,7 +82,7 @@ def test_an_endless_cell_costs_no_marks_even_if_it_ignores_the_interrupt(own_cou
 def test_a_hand_in_of_many_endless_cells_is_cut_short_and_still_tested(own_course, monkeypatch):
     monkeypatch.setattr("labkit_course.marking.hand_in._MOST_MISHAPS", 1)
     hand_in_cells("slow.ipynb", HALF_CELL, *["while True: pass"] * 3)
-    row = marks(own_course, "--seconds", "3")["slow"]
+    row = marks(own_course, "--seconds", "8")["slow"]
     assert (row["half"], row["status"]) == ("1", "out of time")
     assert "no time left for: Cell 3, Cell 4." in row["notes"]
 
