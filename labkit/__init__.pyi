@@ -13,6 +13,7 @@ from . import place as place
 from . import plots as plots
 from . import progress as progress
 from . import route as route
+from . import sight as sight
 from . import widgets as widgets
 from . import worlds as worlds
 from .agents.capture import capture_grid as capture_grid

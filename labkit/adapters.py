@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from labkit.belief import Belief
 from labkit.errors import InputError, check_choice
 from labkit.geometry import Bounds, Floats, Pose
-from labkit.panorama import Image, as_panorama
+from labkit.panorama import Image, as_panorama, filled
 from labkit.protocols import Action, Agent, Familiarity, Localizer, Rig
 from labkit.recording import Recording
 
@@ -95,10 +95,16 @@ class AnyModel:
 
     def __init__(self, model: Familiarity) -> None:
         _require(model, "model", "scores(panorama, offsets_deg)")
-        self.scores = model.scores
+        self.scores, self.sees = model.scores, _way_to_show(model)
+        self.scan = getattr(model, "own_scan", None)
         self.steer = getattr(model, "steer", None)
         self.boundary: float | None = getattr(model, "boundary", None)
         self.tracker = getattr(model, "tracker", None)
+
+
+def _way_to_show(thing: object) -> Callable[[Image], Image]:
+    """Unseen pixels are `filled`, unless the class says that it leaves them out by itself."""
+    return (lambda views: views) if getattr(thing, "leaves_out_unseen", False) else filled
 
 
 class AnyMap:
@@ -107,10 +113,15 @@ class AnyMap:
     def __init__(self, atlas: Localizer) -> None:
         _require(atlas, "A map", "locate(panorama)")
         self._atlas = atlas
+        self.sees = _way_to_show(atlas)
         self.locate_given: Callable[..., Belief] | None = getattr(atlas, "locate_given", None)
         topology = getattr(atlas, "topology", None)
         # A user's class may use the name for something of its own.
         self.topology: Any = topology if hasattr(topology, "stations") else None
+
+    def locate(self, panorama: Image) -> Belief:
+        """Ask the map about a copy of a view."""
+        return self._atlas.locate(self.sees(panorama.copy()))
 
     def with_topology(self, topology: object) -> Localizer:
         """A copy of the map that has this topology, unless its class has no room for one."""
@@ -127,13 +138,13 @@ class AnyAgent:
 
     def __init__(self, agent: Agent) -> None:
         _require(agent, "agent", "reset()", "act(panorama, odometry)")
-        self._agent = agent
+        self._agent, self._sees = agent, _way_to_show(agent)
         self.reset = agent.reset
         self.heed = getattr(agent, "heed", lambda bounds: None)
 
     def act(self, panorama: Image, odometry: Pose | None = None) -> Action:
         """Ask the agent what to do next."""
-        action = self._agent.act(panorama, odometry)
+        action = self._agent.act(self._sees(panorama), odometry)
         if not isinstance(action, Action):
             raise InputError(f"The agent's act() must return an lk.Action, not {action!r}.")
         return action
@@ -165,6 +176,7 @@ def build(
     if callable(method):
         # A user's code may change the arrays that it is given, so it gets a copy of its own.
         make, recording = method, recording[:]
+        recording.panoramas[:] = _way_to_show(method)(recording.panoramas)
     else:
         check_choice("method", method, built_in)
         make = built_in[method]

@@ -155,13 +155,15 @@ def cover(panorama: ArrayLike, mask: ArrayLike, seed: int = 0) -> Image:
     Returns
     -------
     array of shape (rows, columns)
-        The covered view.
+        The covered view. What was unseen stays so.
     """
     image = as_panorama(panorama)
     hidden = np.asarray(mask, dtype=bool)
     if hidden.shape not in (image.shape, image.shape[1:]):
         raise InputError(f"mask must have shape {image.shape}, or one entry for each column.")
-    return np.where(hidden, collage((image.shape[0], image.shape[1]), seed), image)
+    return np.where(
+        hidden & np.isfinite(image), collage((image.shape[0], image.shape[1]), seed), image
+    )
 
 
 def collage(shape: Shape, seed: int = 0) -> Image:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from labkit.geometry import Pose, wrap_deg
-from labkit.panorama import Image, resize, turn_between
+from labkit.panorama import Image, filled, resize, turn_between
 
 # Views are compared as strips of a few rows, and their changes are counted in sectors.
 _ROWS, _MOST_COLUMNS, _SECTORS = 8, 360, 36
@@ -49,7 +49,7 @@ class Liveness:
 
     def see(self, view: Image, pose: Pose) -> None:
         """Take in a view, and the pose that the robot should have reached, from any origin."""
-        strip = resize(view, (_ROWS, min(view.shape[1], _MOST_COLUMNS)))
+        strip = filled(resize(view, (_ROWS, min(view.shape[1], _MOST_COLUMNS))))
         if self._shown is None or self._shown.shape != strip.shape:
             self._shown = self._last_strip = strip
             self.shown_at = self._last_pose = pose

@@ -2,6 +2,9 @@
 
 A panorama is float32, (rows, columns), grey in [0, 1] and 360° wide, with its top row highest. The
 centre faces forward and the robot's left is on the left, so a left turn rolls the image rightward.
+
+A pixel that the camera does not see is NaN. The functions here keep such pixels unseen, and
+`filled` makes a view finite for a method that cannot leave them out.
 """
 
 from __future__ import annotations
@@ -33,9 +36,9 @@ def as_panorama(pixels: ArrayLike, name: str = "panorama", ndim: int = 2) -> Ima
         )
     if array.dtype in (np.uint8, np.uint16):
         array = array / np.float32(np.iinfo(array.dtype).max)
-    low, high = array.min(), array.max()
-    if not (np.isfinite(low) and np.isfinite(high)):
-        raise InputError(f"{name} holds NaN or infinity; replace those pixels with a grey.")
+    low, high = np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)  # but for NaN
+    if np.isinf(low) or np.isinf(high):
+        raise InputError(f"{name} holds infinity; write NaN for a pixel that is not seen.")
     if low < -1e-4 or high > 1 + 1e-4:
         raise InputError(f"{name} runs from {low:g} to {high:g}; scale it to [0, 1].")
     return np.ascontiguousarray(array, dtype=np.float32)
@@ -63,9 +66,41 @@ def as_elevation_span(elevation_deg: ArrayLike) -> tuple[float, float]:
     return float(top_deg), float(bottom_deg)
 
 
+def filled(panorama: ArrayLike) -> Image:
+    """Give each unseen pixel the mean grey of what is seen in its row.
+
+    The filling is then the same in every direction, so it favours no turn. A row that is wholly
+    unseen gets the mean of the view, and a view that is wholly unseen is black. This is how views
+    reach every method that cannot leave pixels out, and every class of your own.
+
+    Parameters
+    ----------
+    panorama : array of shape (rows, columns)
+        A view, or a stack of them, in which unseen pixels are NaN.
+
+    Returns
+    -------
+    array of the same shape
+        Finite greys.
+
+    Examples
+    --------
+    >>> filled([[0.25, np.nan, 0.75], [np.nan, np.nan, np.nan]]).tolist()
+    [[0.25, 0.5, 0.75], [0.5, 0.5, 0.5]]
+    """
+    image = np.asarray(panorama)
+    unseen = np.isnan(image)
+    if not unseen.any():
+        return image
+    greys = np.ma.array(image, mask=unseen)
+    row_means = greys.mean(axis=-1, keepdims=True)
+    view_means = greys.mean(axis=(-2, -1), keepdims=True).filled(0)
+    return np.where(unseen, row_means.filled(view_means), image).astype(np.float32)
+
+
 def is_blank(panorama: Image) -> bool:
-    """Whether the view is the same in every direction, to within one 8-bit grey level."""
-    return all(np.ptp(row) < 1 / 255 for row in panorama)
+    """Whether all that is seen is the same in every direction, to within one 8-bit grey level."""
+    return not any(np.fmax.reduce(row) - np.fmin.reduce(row) >= 1 / 255 for row in panorama)
 
 
 def azimuths_deg(columns: int) -> NDArray[np.float64]:
@@ -184,9 +219,18 @@ def turned_views(panorama: ArrayLike, left_deg: ArrayLike, shape: Shape) -> Imag
         raise InputError(f"Turns must be a list of finite angles in degrees, not {left_deg!r}.")
     for size in shape:
         check_count("Each side of shape", size, 1, 20_000)
-    views = np.empty((len(turns), *shape), dtype=np.float32)
-    _panorama_kernels.resample(image, turns % 360.0 * image.shape[1] / 360.0, views)
-    return views
+
+    def resampled(values: Image) -> Image:
+        views = np.empty((len(turns), *shape), dtype=np.float32)
+        _panorama_kernels.resample(values, turns % 360.0 * image.shape[1] / 360.0, views)
+        return views
+
+    unseen = np.isnan(image)
+    if not unseen.any():
+        return resampled(image)
+    # A new pixel is the mean of what is seen of its area, if at least half of that is seen.
+    shares = resampled((~unseen).astype(np.float32))
+    return resampled(np.nan_to_num(image)) / np.where(shares >= 0.5, shares, np.nan)
 
 
 def turn_between(before: Image, after: Image) -> float:
@@ -204,7 +248,7 @@ def turn_between(before: Image, after: Image) -> float:
         least squared difference from `after`.
     """
     # The least squared difference is the greatest correlation, and the FFT gives that at all turns.
-    spectra = np.fft.rfft(after) * np.fft.rfft(before).conj()
+    spectra = np.fft.rfft(filled(after)) * np.fft.rfft(filled(before)).conj()
     columns = before.shape[1]
     shift = int(np.fft.irfft(spectra.sum(axis=0), columns).argmax())
     return float((shift * 360 / columns + 180) % 360 - 180)

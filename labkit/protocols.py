@@ -2,6 +2,9 @@
 
 Each protocol says what a class must have, and its docstring lists what it may have as well.
 `adapters.py` fills in whatever is left out.
+
+A model, a map or an agent is given views that are `lk.panorama.filled`, so it never meets NaN. If it
+would rather leave unseen pixels out itself, its class says `leaves_out_unseen = True`.
 """
 
 from dataclasses import dataclass, field
@@ -60,7 +63,7 @@ class Rig(Protocol):
         """Go straight to `pose`, and return once the camera stands still there."""
 
     def grab(self) -> Image:
-        """Return the present panorama, of shape (rows, columns), with greys in [0, 1]."""
+        """Return the present panorama, of shape (rows, columns), with greys in [0, 1] or NaN."""
 
 
 @runtime_checkable
@@ -73,7 +76,10 @@ class Familiarity(Protocol):
       measured from it.
     - `reset()`, if it remembers its last queries. That is called at the start of each run.
     - `tracker(step_m)`, if it can keep track of where along the route it is. That returns a fresh
-      `RouteTracker` for a run in steps of about `step_m` metres.
+      `RouteTracker` for a run in steps of about `step_m` metres. A follower that is told
+      `from_start=True` passes that on.
+    - `own_scan(panorama, offsets_deg)`, which returns a whole `Scan`, if the scores alone do not
+      settle the turn and the confidence.
     """
 
     def scores(self, panorama: Image, offsets_deg: Floats, /) -> Floats:

@@ -23,7 +23,7 @@ class Recording:
     Parameters
     ----------
     panoramas : array of shape (views, rows, columns)
-        Greys in [0, 1], or in 8 or 16 bits.
+        Greys in [0, 1], or in 8 or 16 bits. NaN stands for a pixel that the camera does not see.
     poses : array of shape (views, 3), optional
         x_m, y_m and the heading of the centre column in degrees. NaN stands for unknown.
     modules : array of shape (views,), optional

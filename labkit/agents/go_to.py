@@ -20,6 +20,7 @@ from labkit.place.topology import Topology
 from labkit.place.tracking import Tracker
 from labkit.protocols import Action, Localizer, Status
 from labkit.recording import Recording
+from labkit.sight.unchanging import without_the_unchanging
 
 _VIEWS_TO_BE_SURE = 3  # so that one misleading view does not make a goal unreachable
 _UNRIVALLED = 0.99  # of the belief; in a room that is the same turned round, each end has half
@@ -103,6 +104,7 @@ class GoTo(Watchful):
             raise InputError(f"recording must be an lk.Recording, not {type(recording).__name__}.")
         check_count("goal", goal, 0, len(recording) - 1)
         span = as_homing_span(recording.elevation_deg if elevation_deg is None else elevation_deg)
+        recording = replace(recording, panoramas=without_the_unchanging(recording.panoramas))
         if is_blank(recording.panoramas[goal]):
             raise InputError(f"View {goal} is blank, so it cannot be recognised as a goal.")
         self.recording, self.goal = recording, int(goal)

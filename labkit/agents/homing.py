@@ -6,6 +6,7 @@ import math
 from collections import deque
 from statistics import median
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.agents.watchful import Watchful
@@ -23,6 +24,7 @@ from labkit.homing.vector import (
 )
 from labkit.panorama import Image, is_blank
 from labkit.protocols import Action, Status
+from labkit.sight.unchanging import FEWEST_VIEWS, unchanging
 
 UNSURE = 0.1  # most pairs of unrelated views get less confidence than this
 NEARBY_DEG = 12.0  # even half hidden, a view from the spot shows less parallax than this
@@ -95,6 +97,7 @@ class Homing(Watchful):
         self._last_m: tuple[float, float] | None = None
         self._parallaxes_deg: deque[float] = deque(maxlen=_RECENT_VIEWS)
         self._doubts = 0
+        self._first_views, self._goal = [self.snapshot], self.snapshot
 
     def _decide(self, view: Image, here: Pose) -> Action:
         return self.approach(view, here, prove=True)
@@ -106,14 +109,15 @@ class Homing(Watchful):
         """
         if is_blank(view):
             return Action(status=self._doubt())
+        self._leave_out_the_unchanging(view)
         vector = home_vector(
-            self.snapshot, view, self.elevation_deg, self.method, max_tilt_deg=self.max_tilt_deg
+            self._goal, view, self.elevation_deg, self.method, max_tilt_deg=self.max_tilt_deg
         )
         action = self._follow(vector, here)
         if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
             self._resemblance = None
         if self._resemblance is None and action.status == "arrived" and prove:
-            self._resemblance = Resemblance(self.snapshot, self.elevation_deg, self.max_tilt_deg)
+            self._resemblance = Resemblance(self._goal, self.elevation_deg, self.max_tilt_deg)
         if self._resemblance is None:
             return action
 
@@ -124,6 +128,13 @@ class Homing(Watchful):
             return Action(status="lost", evidence=vector)
         # Too little has been seen to tell. Step about, and look again.
         return Action(vector.bearing_deg, self._stride_m, "searching", vector)
+
+    def _leave_out_the_unchanging(self, view: Image) -> None:
+        """One snapshot cannot show what moves with the camera, but a run's first views do."""
+        if len(self._first_views) < 2 * FEWEST_VIEWS:
+            self._first_views.append(view)
+            goal = np.where(unchanging(self._first_views), np.nan, self.snapshot)
+            self._goal = self.snapshot if is_blank(goal) else goal
 
     def _follow(self, vector: HomeVector, here: Pose) -> Action:
         course_deg = here.heading_deg + vector.bearing_deg

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from labkit.adapters import AnyModel, reset
 from labkit.agents.search import SpiralSearch
 from labkit.agents.watchful import Watchful
@@ -45,6 +47,13 @@ class RouteFollower(Watchful):
         no scan does that.
     stop_by_sight : bool
         Whether it says "arrived". Without this it walks on until a referee ends the run.
+    max_doubt : int
+        A model that keeps track steers by odometry through views that it does not recognise. Once
+        those outnumber the others by this many, it has no familiar direction, and the agent says
+        "lost" at once, unless it searches or has a `patience` of None.
+    from_start : bool
+        Whether the run is known to begin at the start of a route. Where the same view recurs along
+        it, only this lets a model that keeps track count its way to the end.
 
     References
     ----------
@@ -70,12 +79,16 @@ class RouteFollower(Watchful):
         search: bool = False,
         patience: int | None = 4,
         stop_by_sight: bool = True,
+        max_doubt: int = 12,
+        from_start: bool = False,
     ) -> None:
         scan_offsets(scan_deg, step_deg)  # refuse a bad scan before anything moves
         check_range("step_m", step_m, 1e-4)
         if patience is not None:
             check_count("patience", patience, 1)
+        check_count("max_doubt", max_doubt, 1)
         self.model, self.steer = model, steer
+        self.max_doubt, self.from_start = max_doubt, from_start
         self.scan_deg, self.step_deg, self.step_m = scan_deg, step_deg, step_m
         self.search, self.patience, self.stop_by_sight = search, patience, stop_by_sight
         self.reset()
@@ -85,12 +98,17 @@ class RouteFollower(Watchful):
         super().reset()
         reset(self.model)
         self._last_looked_from: Pose | None = None
-        self._tracker = tracker_for(AnyModel(self.model), self.step_m, self.steer)
+        self._model = AnyModel(self.model)
+        self._tracker = tracker_for(self._model, self.step_m, self.steer, self.from_start)
         self._unfamiliar_scans = self._looks_at_end = 0
         self._spiral = SpiralSearch(self.step_m)
 
     def _decide(self, view: Image, here: Pose) -> Action:
+        view = self._model.sees(view)
         looked = self._look(view, here)
+        if looked.doubt >= self.max_doubt:
+            looked = replace(looked, turn_deg=None, at_end=False)
+            self._unfamiliar_scans = self.patience or 0
         if self.stop_by_sight and looked.at_end:
             if looked.arrived:
                 return Action(status="arrived", evidence=looked)

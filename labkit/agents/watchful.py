@@ -26,6 +26,8 @@ class Watchful(ABC):
     the spot tells which, because a live view turns too, however far away things are.
     """
 
+    leaves_out_unseen = True
+
     def reset(self) -> None:
         """Forget the last run."""
         self._liveness = Liveness()

@@ -12,7 +12,7 @@ from labkit.adapters import reset
 from labkit.agents.following import follow
 from labkit.experiments.sites import Place, Site, reachable
 from labkit.geometry import Bools, Floats, Polyline, Pose, wrap_deg
-from labkit.panorama import Image, as_panorama, turn, turned_views
+from labkit.panorama import Image, as_panorama, filled, turn, turned_views
 from labkit.progress import track
 from labkit.protocols import Familiarity
 from labkit.recording import Recording
@@ -50,7 +50,7 @@ def rotational_difference(
     """
     stored, turns_deg = as_panorama(reference), scan_offsets(180, step_deg)
     views = turned_views(panorama, turns_deg, (stored.shape[0], stored.shape[1]))
-    return turns_deg, np.sqrt(np.mean((views - stored) ** 2, axis=(1, 2)))
+    return turns_deg, np.sqrt(np.mean((filled(views) - filled(stored)) ** 2, axis=(1, 2)))
 
 
 def translational_difference(rig: Place, pose: Pose, left_m: ArrayLike) -> Floats:
@@ -257,7 +257,7 @@ def replay(
         The model's scan, beside the best pixel match at full resolution and over all turns.
     """
     count, rows, columns = training.panoramas.shape
-    memory = PerfectMemory(Eye(columns, rows), training.panoramas.reshape(count, -1))
+    memory = PerfectMemory(Eye(columns, rows), filled(training.panoramas).reshape(count, -1))
     offsets_deg = scan_offsets(180, max(360 / columns, 1))
     differences = memory.differences(repeat.panoramas[frame], offsets_deg)
     offset, match = np.unravel_index(differences.argmin(), differences.shape)

@@ -119,7 +119,7 @@ def sight(
     scene, conditions, options = _prepared(scene, settings)
     atlas = map_of(scene, method, seed, **options)
     view, hidden = spoil(scene, query, conditions, seed, rotation_deg)
-    return QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy()))
+    return QueryResult(scene, query, atlas, view, hidden, AnyMap(atlas).locate(view))
 
 
 def sight_all(
@@ -155,7 +155,7 @@ def sight_all(
     draws = _covers_and_turns(seed, conditions.smudge, rotation_deg)
     for query in track(queries, "Locating"):
         view, hidden = spoil(scene, query, conditions, *next(draws))
-        results.append(QueryResult(scene, query, atlas, view, hidden, atlas.locate(view.copy())))
+        results.append(QueryResult(scene, query, atlas, view, hidden, AnyMap(atlas).locate(view)))
     return results
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from labkit.adapters import AnyMap
 from labkit.corrupt import add_noise
 from labkit.devices.conditions import SEEDS, Conditions
 from labkit.errors import InputError
@@ -237,7 +238,7 @@ def rotation_trial(
     errors_deg = []
     for query, turn_deg in enumerate(rng.uniform(-180, 180, len(itself.stored))):
         view, _ = spoil(itself, query, conditions, int(rng.integers(SEEDS)), turn_deg)
-        errors_deg.append(abs(wrap_deg(atlas.locate(view).rotation_deg - turn_deg)))
+        errors_deg.append(abs(wrap_deg(AnyMap(atlas).locate(view).rotation_deg - turn_deg)))
     return {"recovered": float(np.mean(np.array(errors_deg) <= _SECTOR_STEP_DEG))}
 
 

@@ -82,7 +82,7 @@ def showing(hidden: Bools | None, columns: int) -> Bools:
 def log_greys(panorama: Image) -> Image:
     """The logarithms of a view's greys, whose differences ignore the exposure, slightly blurred."""
     image = panorama.clip(min=0)
-    image = np.log(image + _BLACK * image.mean() + np.finfo(np.float32).tiny)
+    image = np.log(image + _BLACK * np.fmax(image, 0).mean() + np.finfo(np.float32).tiny)
     beside = np.roll(image, 1, axis=1) + np.roll(image, -1, axis=1)
     return np.asarray((1 - 2 * _BLUR) * image + _BLUR * beside)
 
@@ -93,11 +93,15 @@ def edges(image: Image, elevation_deg: Span, resolution: Resolution) -> Image:
     Of two views, the one that sees a thing from further off is magnified to match the other. So
     a view is left as it is at each of the resolution's magnifications that is below 1.
     """
-    rows = _row_weights(len(image), elevation_deg, resolution) @ image
+    weights, unseen = _row_weights(len(image), elevation_deg, resolution), np.isnan(image)
+    rows = weights @ np.nan_to_num(image)
+    if unseen.any():
+        rows[weights @ unseen.astype(np.float32) > 0] = np.nan
     upward = rows[:, :-1] - rows[:, 1:]
     between = (rows[:, :-1] + rows[:, 1:]) / 2
     leftward = (np.roll(between, 1, axis=2) - np.roll(between, -1, axis=2)) / 2
     both = np.stack([upward, _SIDEWAYS * leftward], axis=2)
+    both[np.isnan(both)] = 0  # beside an unseen pixel there is no edge
     return both.reshape(resolution.scales, BANDS, -1, resolution.columns)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from labkit.geometry import Bools, Floats, bearing_deg, unit_vectors
 from labkit.homing.min_warping import Span, peak_deg, showing
-from labkit.panorama import Image, azimuths_deg, elevations_deg, resize, turn
+from labkit.panorama import Image, azimuths_deg, elevations_deg, filled, resize, turn
 
 Way = Callable[[Floats, Floats, Bools, Span], Floats]  # as `descend`
 
@@ -70,7 +70,7 @@ def estimate(
     Returns the bearing, the rotation, the confidence and the parallax of a `HomeVector`. The
     confidence is the square of the views' correlation.
     """
-    shows = showing(hidden, SHAPE[1])
+    shows, snapshot, view = showing(hidden, SHAPE[1]), filled(snapshot), filled(view)
     goal, here = resize(snapshot, SHAPE), resize(view, SHAPE)
 
     # Each row loses its mean, since sky above ground looks the same whichever way one faces.

@@ -22,7 +22,7 @@ from labkit.io.tables import Table, read_table
 from labkit.optics import Strip
 from labkit.panorama import as_elevation_span
 
-VERSION = 2
+VERSION = 3
 MARKER, TABLE, UNFINISHED = "labkit.json", "poses.csv", "unfinished.csv"
 DIGEST = "table_sha256"  # in the marker: of the table as labkit wrote it
 FILE_HEADERS = ("filename", "file", "image")

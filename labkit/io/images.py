@@ -70,13 +70,22 @@ def read_frames(path: Path) -> Iterator[Frame]:
 
 
 def grey(image: Image.Image, name: str | Path) -> np.ndarray:
-    """A picture's greys, the right way up."""
+    """A picture's greys, the right way up. What is wholly transparent in a PNG is unseen."""
+    is_masked = image.format == "PNG" and image.has_transparency_data
     image = ImageOps.exif_transpose(image)
     if image.mode == "F":
         return as_panorama(np.asarray(image), f"{name}, whose greys are floats,")
     if image.mode.startswith("I"):  # Pillow's modes for 16 bits
-        return np.asarray(image).astype(np.uint16)
-    return np.asarray(image.convert("L"))
+        levels = np.asarray(image).astype(np.uint16)
+    else:
+        levels = np.asarray(image.convert("L"))
+    if not is_masked:
+        return levels
+    if image.mode.startswith("I"):
+        unseen = levels == image.info["transparency"]
+    else:
+        unseen = np.asarray(image.convert("RGBA"))[..., 3] == 0
+    return np.where(unseen, np.nan, as_panorama(levels))
 
 
 def sphere_tags(metadata: bytes | str) -> dict[str, str]:
@@ -86,12 +95,17 @@ def sphere_tags(metadata: bytes | str) -> dict[str, str]:
 
 
 def write_png(file: BinaryIO, panorama: np.ndarray, bits: int, time_s: float | None = None) -> None:
-    """Write greys in [0, 1] as a PNG of 8 or 16 bits, with a note of when it was taken."""
+    """Write greys in [0, 1] as a PNG of 8 or 16 bits, with a note of when it was taken.
+
+    If there are unseen pixels, they alone get the level 0, which is marked as transparent.
+    """
     notes = PngImagePlugin.PngInfo()
     if time_s is not None:
         notes.add_text("time_s", repr(float(time_s)))
-    levels = (panorama.clip(0, 1) * (2**bits - 1)).round().astype(f"uint{bits}")
-    Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=notes)
+    levels = (panorama.clip(0, 1) * (2**bits - 1)).round()
+    mask = {"transparency": 0} if np.isnan(levels).any() else {}
+    levels = np.nan_to_num(np.maximum(levels, 1 if mask else 0)).astype(f"uint{bits}")
+    Image.fromarray(levels).save(file, "png", compress_level=3, pnginfo=notes, **mask)
 
 
 @contextmanager

@@ -15,14 +15,14 @@ from labkit.adapters import reset
 from labkit.corrupt import collage
 from labkit.errors import InputError
 from labkit.io.files import as_path, check_file, replacing
-from labkit.io.version_1 import MIGRATIONS  # and so every method, with its tag
+from labkit.io.migrations import FORMAT_1, FORMAT_2  # and so every method, with its tag
 from labkit.protocols import Familiarity, Localizer
 from labkit.route.scanning import scan
 from labkit.tags import CLASS_OF_TAG
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 4e9
-_MAY_BE_UNKNOWN = ("poses", "times_s")
+_MAY_BE_UNKNOWN = ("panoramas", "poses", "times_s")
 _TRIAL_SHAPE = (12, 72)  # of the view with which a model is tried out on loading
 
 Arrays = dict[str, Any]
@@ -68,7 +68,8 @@ def load_model(path: str | Path, own_class: type | None = None) -> Any:
     Returns
     -------
     Familiarity, Localizer or Agent
-        A model that gives the answers that it gave when it was saved.
+        A model that gives the answers that it gave when it was saved. The two default methods keep
+        their views, and see them with today's eye.
 
     Examples
     --------
@@ -180,9 +181,10 @@ def _restore(outline: Any, arrays: Any) -> Any:
     for name, part in parts.items():
         if isinstance(part, np.ndarray) and name not in _MAY_BE_UNKNOWN and np.isnan(part).any():
             raise ValueError(f"{name} holds NaN.")
-    if "tag" in outline:
-        return CLASS_OF_TAG[outline["tag"]](**parts)
-    return MIGRATIONS[outline["class"]](**parts)  # format 1 named the class
+    if "class" in outline:
+        return FORMAT_1[outline["class"]](**parts)
+    makers = CLASS_OF_TAG | FORMAT_2 if arrays["version"] == 2 else CLASS_OF_TAG
+    return makers[outline["tag"]](**parts)
 
 
 def _try_out(model: Familiarity | Localizer) -> None:

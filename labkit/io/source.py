@@ -17,7 +17,7 @@ from labkit.io.images import Frame
 from labkit.optics import Equirectangular, Lens, Strip
 from labkit.optics.lenses import DEFAULT_COLUMNS
 from labkit.optics.seams import ends_meet, is_stereo_pair
-from labkit.panorama import Image, Shape
+from labkit.panorama import Image, Shape, filled
 from labkit.progress import track
 
 Span = tuple[float, float] | None  # the elevations of a panorama's top and bottom, if known
@@ -173,7 +173,7 @@ def _fitting(lens: Lens, frames: Iterator[Frame]) -> Iterator[Frame]:
     for frame in islice(frames, _FRAMES_TRIED):
         yield frame
         try:
-            lens.check_fits(frame.pixels)
+            lens.check_fits(filled(frame.pixels))
             break
         except InputError as error:
             complaints.append(f"{frame.name}: {error}")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from labkit.errors import InputError, check_range
 from labkit.geometry import Floats, Ints
 from labkit.optics.lenses import Lens
-from labkit.panorama import Image, Shape, as_panorama, resize, turn_between
+from labkit.panorama import Image, Shape, as_panorama, filled, resize, turn_between
 
 _WORKING_PX = 480  # the search runs on a frame shrunk to this size
 _SMALLEST_PX, _LEAST_CONTRAST = 16, 0.05
@@ -123,7 +123,7 @@ def find_ring(frame: ArrayLike) -> MirrorRing:
     MirrorRing
         One frame cannot show handedness or forward, so those are left at their defaults.
     """
-    image = as_panorama(frame, "frame")
+    image = filled(as_panorama(frame, "frame"))
     height, width = image.shape
     scale = max(max(height, width) / _WORKING_PX, 1)
     small = resize(image, (round(height / scale), round(width / scale)))

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from labkit.panorama import Image, resize
+from labkit.panorama import Image, filled, resize
 
 _FRAMES_JUDGED = 50  # spread over the recording
 _JUDGED_SHAPE = (32, 360)  # frames are shrunk to this, so that fine texture counts for little
@@ -35,14 +35,14 @@ def ends_meet(strips: Image) -> bool:
     """
     shape = min(strips.shape[1], _JUDGED_SHAPE[0]), min(strips.shape[2], _JUDGED_SHAPE[1])
     judged = strips[:: max(len(strips) // _FRAMES_JUDGED, 1)]
-    bands = _without_borders(np.array([resize(strip, shape) for strip in judged]))
+    bands = _without_borders(np.array([filled(resize(strip, shape)) for strip in judged]))
     steps = np.abs(bands - np.roll(bands, 1, axis=2)).mean(axis=(0, 1))
     return bool(steps[0] <= _SEAM_STEPS * (steps[1:].max(initial=0) + _GREY_LEVEL))
 
 
 def is_stereo_pair(frame: Image) -> bool:
     """Whether a frame shows one picture twice, one above the other or side by side."""
-    small = resize(frame, _PAIR_SHAPE)
+    small = filled(resize(frame, _PAIR_SHAPE))
     for axis in 0, 1:
         halves = np.array(np.split(small, 2, axis))
         # The sky, and upright things, are alike in the two halves of any picture.

@@ -10,7 +10,7 @@ from labkit.errors import InputError, check_range
 from labkit.geometry import Floats
 from labkit.optics.lenses import DEFAULT_COLUMNS, Lens
 from labkit.optics.seams import RIM_STEP_DEG, ends_meet, is_stereo_pair, rims_agree
-from labkit.panorama import Image, Shape, as_elevation_span, as_panorama, resize
+from labkit.panorama import Image, Shape, as_elevation_span, as_panorama, filled, resize
 
 _WHOLE_SPHERE_DEG = (90.0, -90.0)
 _DARK = 0.06  # the grey round a fisheye's circle is below this
@@ -91,7 +91,7 @@ class Equirectangular(Sphere):
         """Raise `InputError` unless a grey `frame` is one whole sphere, or its span is stated."""
         if self.frame_elevation_deg is not None:
             return
-        image = as_panorama(frame, "frame")
+        image = filled(as_panorama(frame, "frame"))
         height, width = image.shape
         small = resize(image, (180, 360))
         if not math.isclose(width, 2 * height, rel_tol=0.02):
@@ -161,7 +161,7 @@ class DualFisheye(Sphere):
 
     def unwrap(self, frame: ArrayLike, columns: int = DEFAULT_COLUMNS) -> Image:
         """The panorama, half from each circle. See `Lens.unwrap`."""
-        image = as_panorama(frame, "frame")
+        image = filled(as_panorama(frame, "frame"))
         return Lens.unwrap(self._laid_out_for(image), image, columns)
 
     def place(self, frame_shape: Shape, down: Floats, left_deg: Floats) -> tuple[Floats, Floats]:
@@ -178,7 +178,7 @@ class DualFisheye(Sphere):
         """Raise `InputError` unless the two circles of a grey `frame` agree where they meet."""
         from scipy.ndimage import map_coordinates
 
-        image = as_panorama(frame, "frame")
+        image = filled(as_panorama(frame, "frame"))
         lens = self._laid_out_for(image)
         roll_deg = np.arange(0.0, 360.0, RIM_STEP_DEG)
         front = lens._in_circle(0, image.shape, _RIM_DEG[:, None], roll_deg)

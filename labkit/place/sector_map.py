@@ -27,7 +27,7 @@ from scipy.special import logsumexp, softmax
 from labkit.belief import Belief, Votes
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Floats
-from labkit.panorama import Image, as_panorama, is_blank, turned_views
+from labkit.panorama import Image, as_panorama, filled, is_blank, turned_views
 from labkit.place.eigenspace import MAX_DIMENSIONS, Eigenspace, project_on_each, subsample
 from labkit.place.sector_choice import choose_sectors
 from labkit.place.sectors import centres_deg, cut, unit_norm
@@ -69,7 +69,7 @@ class Sectors:
 
     def describe(self, panorama: ArrayLike, left_deg: float = 0.0) -> Image:
         """Step 1. Return the vectors x / ‖x‖, (sectors, pixels), after a turn of `left_deg`."""
-        image = turned_views(panorama, [left_deg], (self.rows, self.columns))[0]
+        image = filled(turned_views(panorama, [left_deg], (self.rows, self.columns))[0])
         return unit_norm(cut(image, self.width, self.step))
 
 
@@ -279,7 +279,7 @@ class SectorMap:
     def pixel_noise(self, panorama: ArrayLike, ratio: float) -> float:
         """Return the pixel σ that scatters this view's sectors by `ratio` times the variance."""
         check_range("ratio", ratio, 0)
-        image, layout = as_panorama(panorama), self.layout
+        image, layout = filled(as_panorama(panorama)), self.layout
         pooled = max(image.size / (layout.rows * layout.columns), 1)  # resampling averages noise
         squared_norm = np.mean(image**2) * layout.rows * layout.width
         return float(np.sqrt(ratio * self.variance * squared_norm * pooled))

@@ -12,7 +12,7 @@ import numpy as np
 from labkit.belief import Belief, Reason, Votes
 from labkit.errors import InputError, check_range
 from labkit.geometry import Bools, Floats, Ints, wrap_deg
-from labkit.panorama import Image, resize
+from labkit.panorama import Image, filled, resize
 from labkit.place.sectors import unit_norm
 from labkit.recording import Recording
 from labkit.tags import saved_as
@@ -257,6 +257,6 @@ def measure_spacing_m(positions_m: Floats, stations: Ints) -> float:
 
 def _edge_spectrum(panorama: Image) -> np.ndarray:
     """The Fourier transform of each row of the view's level edges, scaled to unit length."""
-    edges = np.diff(resize(panorama, _THUMBNAIL), axis=0)
+    edges = np.diff(filled(resize(panorama, _THUMBNAIL)), axis=0)
     edges -= edges.mean(axis=1, keepdims=True)  # a level horizon is the same everywhere
     return np.fft.rfft(unit_norm(edges).reshape(edges.shape))

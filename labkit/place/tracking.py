@@ -164,8 +164,8 @@ class Tracker:
 
     def _weigh(self, image: Image, prior: Floats) -> Belief:
         if self._map.locate_given:
-            return self._map.locate_given(image, prior, self._trust)
-        seen = self.atlas.locate(image)
+            return self._map.locate_given(self._map.sees(image), prior, self._trust)
+        seen = self._map.locate(image)
         if np.shape(seen.probabilities) != prior.shape:
             raise InputError(f"A belief needs one probability for each of the {len(prior)} places.")
         product = prior * seen.probabilities

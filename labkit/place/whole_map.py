@@ -10,7 +10,7 @@ from scipy.special import softmax
 from labkit.belief import Belief
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Floats
-from labkit.panorama import Image, Shape, as_panorama, is_blank, resize, turn, turned_views
+from labkit.panorama import Image, Shape, as_panorama, filled, is_blank, resize, turn, turned_views
 from labkit.place.eigenspace import MAX_DIMENSIONS, Eigenspace, subsample
 from labkit.place.sectors import unit_norm
 from labkit.place.topology import Topology
@@ -65,7 +65,7 @@ class PixelMap:
 
     def locate(self, panorama: ArrayLike) -> Belief:
         """Return the `Belief` about a (rows, columns) view."""
-        distances = image_differences(self.views, resize(panorama, self.views[0].shape))
+        distances = image_differences(self.views, filled(resize(panorama, self.views[0].shape)))
         return nearest(self.topology, distances, panorama, self.softness)
 
 
@@ -85,7 +85,7 @@ class WindowMap:
 
     def locate(self, panorama: ArrayLike) -> Belief:
         """Return the `Belief` about a (rows, columns) view."""
-        image = resize(panorama, self.views[0].shape)
+        image = filled(resize(panorama, self.views[0].shape))
         blocks = np.split(self.views, range(_PLACES_AT_ONCE, len(self.views), _PLACES_AT_ONCE))
         distances = np.vstack([self._best_window(image, block) for block in blocks])
         return nearest(self.topology, distances, panorama, self.softness)
@@ -157,7 +157,7 @@ def answer(topology: Topology, probabilities: Floats, by_turn: Floats, image: Im
 def build_pixel_map(recording: Recording) -> PixelMap:
     """Store every view, at 3° a pixel."""
     shape = min(recording.panoramas.shape[1], _MOST_ROWS), _COLUMNS
-    views = np.stack([resize(view, shape) for view in recording.panoramas])
+    views = np.stack([filled(resize(view, shape)) for view in recording.panoramas])
     return PixelMap(Topology.of(recording), views)
 
 
@@ -199,8 +199,10 @@ def _unit_vector(view: Image, describe: Describe | None, shape: Shape) -> Floats
     if describe is None:
         rows, terms = shape
         # Term 0, a row's mean, would outweigh all the rest.
-        return unit_norm(np.abs(np.fft.rfft(resize(view, (rows, _COLUMNS))))[:, 1 : terms + 1])
-    vector = np.asarray(describe(view), dtype=np.float32).reshape(1, -1)
+        return unit_norm(
+            np.abs(np.fft.rfft(resize(filled(view), (rows, _COLUMNS))))[:, 1 : terms + 1]
+        )
+    vector = np.asarray(describe(filled(view)), dtype=np.float32).reshape(1, -1)
     if not np.isfinite(vector).all():
         raise InputError("describe must return a vector of finite numbers.")
     return unit_norm(vector)
@@ -287,7 +289,7 @@ def _normalise_patches(panorama: Image, shape: Shape, patch: int) -> Image:
     """Give the patch round each pixel zero mean and unit variance. Patches slide, so turns fit."""
     from scipy.ndimage import uniform_filter
 
-    image, edges = resize(panorama, shape), ("reflect", "wrap")
+    image, edges = filled(resize(panorama, shape)), ("reflect", "wrap")
     centred = image - uniform_filter(image, patch, mode=edges)
     variance = uniform_filter(centred**2, patch, mode=edges)
     normalised = centred / np.sqrt(variance + _FAINTEST**2)

@@ -19,6 +19,7 @@ from labkit.route.paper import PaperModel
 from labkit.route.scanning import Scan
 
 _LEVELS = 256  # of matplotlib's colour maps
+_UNSEEN = np.uint8([198, 219, 239, 255])  # pale blue, which no grey can be taken for
 _HEADROOM = 1.2  # so that the strongest weight is not the colour scale's near-black end
 
 
@@ -28,7 +29,7 @@ def panorama(image: ArrayLike, ax: Axes | None = None, width_deg: float = 360) -
     Parameters
     ----------
     image : array of shape (rows, columns)
-        The panorama.
+        The panorama. Unseen pixels are drawn pale blue.
     ax : Axes, optional
         Where to draw. By default it is a new figure.
     width_deg : float
@@ -168,8 +169,8 @@ def _image(
     ax: Axes, shares: ArrayLike, colours: str, width_deg: float, y_span: tuple[float, float]
 ) -> None:
     image = QuickImage(ax, extent=(width_deg / 2, -width_deg / 2, *y_span), interpolation="nearest")
-    levels = np.clip(_LEVELS * np.asarray(shares), 0, _LEVELS - 1).astype(np.uint8)
-    pixels = _colour_table(colours).take(levels, axis=0)
+    levels = np.nan_to_num(np.clip(_LEVELS * np.asarray(shares), 0, _LEVELS - 1), nan=_LEVELS)
+    pixels = _colour_table(colours).take(levels.astype(np.uint16), axis=0)
     if np.ma.is_masked(shares):
         pixels[np.ma.asarray(shares).mask] = 0  # transparent
     image.set_data(pixels)
@@ -180,5 +181,5 @@ def _image(
 
 @cache
 def _colour_table(name: str) -> np.ndarray:
-    """RGBA bytes for each level. Looking them up is quicker than calling a colour map."""
-    return np.asarray(colormaps[name](np.arange(_LEVELS), bytes=True))
+    """RGBA bytes for each level, and then for NaN. A table is quicker than a colour map."""
+    return np.vstack([colormaps[name](np.arange(_LEVELS), bytes=True), _UNSEEN], dtype=np.uint8)

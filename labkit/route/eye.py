@@ -14,7 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labkit.errors import InputError, check_choice, check_count, check_range
-from labkit.panorama import Image, Shape, as_elevation_span, as_panorama, azimuths_deg, turned_views
+from labkit.panorama import (
+    Image,
+    Shape,
+    as_elevation_span,
+    as_panorama,
+    azimuths_deg,
+    filled,
+    resize,
+    turned_views,
+)
 from labkit.recording import Recording
 from labkit.tags import saved_as
 
@@ -244,7 +253,8 @@ class Eye:
         Parameters
         ----------
         panorama : array of shape (rows, columns)
-            Of any size. It is turned at full resolution, and only then shrunk.
+            Of any size. It is turned at full resolution, and only then shrunk. Unseen pixels are
+            `lk.panorama.filled`.
         offsets_deg : array of shape (turns,)
 
         Returns
@@ -252,7 +262,7 @@ class Eye:
         array of shape (turns, rows, columns in the field of view)
             Greys in [0, 1]; or, with `normalise`, values about 0 with a spread of about 1.
         """
-        image = self._band(as_panorama(panorama))
+        image = self._band(filled(as_panorama(panorama)))
         if self.sky_mask:
             from skimage.filters import threshold_otsu
 
@@ -270,6 +280,15 @@ class Eye:
         if self.normalise == "edges":
             return self.lighting.edges(views)
         return views
+
+    def whole(self, panorama: Image) -> Image:
+        """Return what is seen of a `panorama` all the way round, with NaN for what is not."""
+        seen = self.views(panorama)[0]
+        whole = np.full((len(seen), self.columns or panorama.shape[1]), np.nan, dtype=np.float32)
+        whole[:, self._in_view(whole.shape[1])] = seen
+        if np.isnan(panorama).any():
+            whole[np.isnan(resize(self._band(panorama), (len(whole), whole.shape[1])))] = np.nan
+        return whole
 
     def _band(self, image: Image) -> Image:
         """The rows that lie within `elevation_deg`."""

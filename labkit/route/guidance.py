@@ -17,7 +17,7 @@ class Guidance(Scan):
     """A scan that also draws on the views and the moves before it.
 
     Its `turn_deg` is None only once the route has been lost. Through a hidden moment there is
-    still a turn, with a `confidence` of 0.
+    still a turn, with a `confidence` near 0.
 
     Attributes
     ----------
@@ -39,6 +39,8 @@ class Guidance(Scan):
         Whether it believes that it has reached the end of the route.
     arrived : bool
         Whether what it has seen bears that out.
+    doubt : int
+        By how many its unrecognised views outnumber the others, since it was last `sure`.
     """
 
     progress: float
@@ -76,6 +78,13 @@ class _ScanByScan:
         return scan_at(self.model, panorama, offsets_deg, self.steer)
 
 
-def tracker_for(model: AnyModel, step_m: float, steer: Steering | None) -> RouteTracker:
+def tracker_for(
+    model: AnyModel, step_m: float, steer: Steering | None, from_start: bool
+) -> RouteTracker:
     """A fresh tracker: the model's own, unless it has none or another rule is to `steer`."""
-    return model.tracker(step_m) if model.tracker and not steer else _ScanByScan(model, steer)
+    if not model.tracker or steer:
+        return _ScanByScan(model, steer)
+    tracker: RouteTracker = (
+        model.tracker(step_m, from_start=True) if from_start else model.tracker(step_m)
+    )
+    return tracker

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,11 +39,12 @@ class Scan:
         Each left turn that was tried, and its familiarity.
     confidence : float
         How far the best score stands above the model's `boundary` (0 for the paper's classifier),
-        or above the scan's mean if it has none. It is in the units of the scores.
+        or above the scan's mean if it has none. It is in the units of the scores, and 0 if there is
+        no turn. The default model gives the probability that the view is from its route instead.
     turn_deg : float or None
-        Left is positive. It is None when no direction is familiar, and then `confidence` is 0.
-    at_end, arrived : bool
-        Always false for a scan of a single view, which cannot tell; see `Guidance`.
+        Left is positive. It is None when no direction is familiar.
+    at_end, arrived, doubt
+        Always false, or 0, for a scan of a single view, which cannot tell; see `Guidance`.
     """
 
     offsets_deg: Floats
@@ -52,6 +53,7 @@ class Scan:
     turn_deg: float | None
     at_end: bool = field(default=False, kw_only=True)
     arrived: bool = field(default=False, kw_only=True)
+    doubt: int = field(default=0, kw_only=True)
 
     def __repr__(self) -> str:
         turn = "no turn" if self.turn_deg is None else f"turn {self.turn_deg:+.1f}°"
@@ -115,22 +117,34 @@ def scan(
     >>> round(lk.scan(model, lk.panorama.turn(view, 30)).turn_deg)
     -30
     """
-    return scan_at(AnyModel(model), as_panorama(panorama), scan_offsets(scan_deg, step_deg), steer)
+    adapted, offsets_deg = AnyModel(model), scan_offsets(scan_deg, step_deg)
+    return scan_at(adapted, adapted.sees(as_panorama(panorama)), offsets_deg, steer)
 
 
 def scan_at(model: AnyModel, view: Image, offsets_deg: Floats, steer: Steering | None) -> Scan:
     """`scan`, in these directions."""
+    if model.scan:
+        own: Scan = model.scan(view, offsets_deg)
+        if steer is None or own.turn_deg is None:
+            return own
+        return replace(own, turn_deg=_checked(steer(offsets_deg, own.scores)))
     scores = np.asarray(model.scores(view, offsets_deg), dtype=np.float64)
     if scores.shape != offsets_deg.shape or not np.isfinite(scores).all():
         raise InputError(f"The model must give {len(offsets_deg)} finite scores, one per offset.")
     steer = steer or model.steer or best_direction
-    turn_deg = None if is_blank(view) else steer(offsets_deg, scores)
+    turn_deg = None if is_blank(view) else _checked(steer(offsets_deg, scores))
     if turn_deg is None:
         return Scan(offsets_deg, scores, confidence=0.0, turn_deg=None)
-    check_range("The steering rule's turn", float(turn_deg), -360, 360)
     baseline = scores.mean() if model.boundary is None else model.boundary
     confidence = max(float(scores.max() - baseline), 0.0)
-    return Scan(offsets_deg, scores, confidence, wrap_deg(float(turn_deg)))
+    return Scan(offsets_deg, scores, confidence, turn_deg)
+
+
+def _checked(turn_deg: float | None) -> float | None:
+    if turn_deg is None:
+        return None
+    check_range("The steering rule's turn", float(turn_deg), -360, 360)
+    return wrap_deg(float(turn_deg))
 
 
 def scan_offsets(scan_deg: float, step_deg: float) -> Floats:

@@ -6,7 +6,7 @@ Light is counted in units of the sky's: a white surface in the shade, facing up,
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Real
 from typing import Any
@@ -32,7 +32,7 @@ _WHITE_PHOTONS = 2500  # a pixel is full, and shows white, when it has caught so
 
 @dataclass(frozen=True)
 class Daylight:
-    """Where the sun stands, and which clouds there are.
+    """Where the sun stands, which clouds there are, and which lamps are lit.
 
     Parameters
     ----------
@@ -42,6 +42,9 @@ class Daylight:
         How far the sun is above the horizon, from 0 to 90.
     clouds : int
         The seed of the clouds.
+    lamps_m : array of shape (lamps, 3)
+        Where any lamps hang, as x, y and z. A metre away, each is as bright as the sun. They cast
+        shadows, but do not show themselves.
 
     Examples
     --------
@@ -53,8 +56,11 @@ class Daylight:
     sun_deg: float | None
     sun_height_deg: float = 30.0
     clouds: int = 0
+    lamps_m: Any = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
+        lamps_m = np.reshape(self.lamps_m, (-1, 3)).tolist()
+        object.__setattr__(self, "lamps_m", tuple(map(tuple, lamps_m)))  # so that it compares
         check_count("clouds", self.clouds, 0)
         if self.sun_deg is not None:
             check_range("sun_deg", self.sun_deg, -1e9, 1e9)
@@ -64,8 +70,8 @@ class Daylight:
     def of(cls, light: Light) -> Daylight:
         """Return the daylight that `light` stands for.
 
-        That may be "morning", "noon", "evening" or "overcast"; the three arguments, as a tuple or a
-        dict; or an hour from 6 to 18. The sun then rises at +x, and is 60° above −y at noon.
+        That may be "morning", "noon", "evening" or "overcast"; the arguments, as a tuple or a dict;
+        or an hour from 6 to 18. The sun then rises at +x, and is 60° above −y at noon.
         """
         if isinstance(light, str):
             check_choice("daylight", light, DAYLIGHTS)
@@ -75,7 +81,7 @@ class Daylight:
             turned_deg = 15 * (float(light) - 6)
             height_deg = _NOON_HEIGHT_DEG * math.sin(math.radians(turned_deg))
             return cls(wrap_deg(-turned_deg), height_deg)
-        if isinstance(light, tuple | list) and 1 <= len(light) <= 3:
+        if isinstance(light, tuple | list) and 1 <= len(light) <= 4:
             return cls(*light)
         if isinstance(light, dict):
             return cls(**light)
@@ -124,8 +130,8 @@ DAYLIGHTS = {
 def reflected(greys: Floats, normals: Floats, sunshine: Floats) -> Floats:
     """The light that matt surfaces send back, which is the same in every direction.
 
-    `sunshine` is the cosine between each normal and the sun, or 0 in shadow. A grey is the square
-    root of the share of light that is sent back, much as in any photograph.
+    `sunshine` is the cosine between each normal and the sun, or 0 in shadow; lamps add to it.
+    A grey is the square root of the share of light that is sent back, much as in any photograph.
     """
     open_sky = (1 + normals[:, 2]) / 2  # all of it for a floor, and half for a wall
     light = open_sky + _BOUNCED * (1 - open_sky) + SUNLIGHT * sunshine

@@ -73,10 +73,22 @@ class Stage:
         to_sun = _rows_of(sky.to_sun, len(facing))
         blockers = self._embree.run(ends.take(facing, axis=0), to_sun, query="OCCLUDED")
         sunshine[facing[blockers >= 0]] = 0
+        for lamp_m in sky.lamps_m:
+            sunshine += self._lamplight(lamp_m - self.middle_m, ends, normals)
 
         light = reflected(greys, normals, sunshine)
         light[in_sky] = sky.sky(directions.take(in_sky, axis=0))
         return light
+
+    def _lamplight(self, lamp_m: Floats, points_m: Floats, normals: Floats) -> Floats:
+        """A lamp's light on some surfaces, which falls off with the square of the distance."""
+        to_lamp = (lamp_m - points_m).astype(np.float32)
+        distances_m = np.linalg.norm(to_lamp, axis=1)
+        to_lamp /= distances_m[:, None]
+        # Embree writes into the distances, so it gets a copy.
+        blockers = self._embree.run(points_m, to_lamp, distances_m.copy(), query="OCCLUDED")
+        cosines = np.maximum((normals * to_lamp).sum(axis=1), 0)
+        return np.asarray(np.where(blockers < 0, cosines / distances_m**2, 0))
 
 
 stage_for = lru_cache(maxsize=2)(Stage)  # a tilt or another sun needs no new one, and each is large

@@ -10,7 +10,7 @@ import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
 from labkit.geometry import Floats, Ints
-from labkit.panorama import as_panorama
+from labkit.panorama import as_panorama, filled
 
 _MOST_LEVELS = 32  # more than any picture can be halved
 
@@ -27,7 +27,7 @@ class Texture:
     @classmethod
     def of(cls, greys: ArrayLike) -> Texture:
         """The texture that shows some greys (rows, columns) in [0, 1]."""
-        return cls((255 * as_panorama(greys, "A texture")).round().astype(np.uint8))
+        return cls((255 * filled(as_panorama(greys, "A texture"))).round().astype(np.uint8))
 
     def nearest(self, uv: Floats) -> Floats:
         """The greys of the texels in which some points (..., 2) lie."""

@@ -1,6 +1,6 @@
-"""The default route model: views remembered as sectors of edges, and a belief along the route.
+"""The default route model: stored views that are matched by sectors, and a belief along the route.
 
-In the order of reading: `retina` describes a view, `tilt` levels it, and `matching` compares it
-with the stored ones. `layout` lays those out as a path, and `tracker` follows that path.
+It sees by `labkit.sight`. In the order of reading: `layout` lays the views out as a path,
+`particles` is the filter that keeps a place on that path, and `tracker` is one run along it.
 `memory` is the model that holds them together.
 """

@@ -7,16 +7,18 @@ way the path need only be right over a few steps, since every look corrects the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import combinations, pairwise
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from labkit.geometry import Floats, Ints, unit_vectors, wrap_deg
+from labkit.geometry import Bools, Floats, Ints, unit_vectors, wrap_deg
 from labkit.progress import track
 from labkit.route.sector_memory import _kernels
-from labkit.route.sector_memory.matching import Fit, StoredViews, best_fit, parallax_grid
+from labkit.sight import matching
+from labkit.sight.matching import FAR, NEAR, Fit, best_fit, parallax_grid
+from labkit.sight.store import SHAPE, Store
 from labkit.tags import saved_as
 
 _REACH = 12  # views this close in a recording may be neighbours: two stations of a corridor
@@ -58,19 +60,18 @@ class Layout:
 
     def nearest(self, poses: Floats, views: Ints) -> Ints:
         """The view nearest to each of `poses`, sought from `views` along the same route."""
-        per_turn = 1.5 * self.spacing  # enough to tell the way out from the way back
-        return _kernels.nearest_views(poses, views, self.poses, self.routes, _REACH, per_turn)
+        return _kernels.nearest_views(poses, views, self.poses, self.routes, _REACH, self.spacing)
 
-    def starts(self, routes: Ints) -> Ints:
-        """The first view of each of `routes`; of a corridor, the first in each lane."""
-        at_start = np.isin(self.routes, routes) & (np.abs(self.along) < self.spacing / 2)
+    @cached_property
+    def starts(self) -> Ints:
+        """The first view of each route; of a corridor, the first in each lane."""
         rank = np.arange(len(self.routes)) - np.searchsorted(self.routes, self.routes)
-        return np.flatnonzero(at_start & (rank < _REACH))
+        return np.flatnonzero((np.abs(self.along) < self.spacing / 2) & (rank < _REACH))
 
-    def beside(self, view: int) -> Ints:
-        """A view, the one before it and the next two, as far as its route has them."""
-        views = np.arange(max(view - 1, 0), min(view + 3, len(self.routes)))
-        return np.asarray(views[self.routes[views] == self.routes[view]])
+    def rivals(self, view: int, others: Ints) -> Bools:
+        """Which `others` lie so far from a view that no camera could be within reach of both."""
+        gaps = np.hypot(*(self.poses[others, :2] - self.poses[view, :2]).T)
+        return np.asarray(gaps > 2 * FAR * self.scenery[view])
 
     def offsets(self, poses: Floats, views: Ints) -> Floats:
         """How far each pose is forward and to the left of its view: (poses, 2)."""
@@ -92,13 +93,9 @@ def displaced(poses: Floats, offsets: Floats) -> Floats:
 Compare = Callable[[int, int], Fit]  # how the second of two frames lies from the first
 
 _LEAST_PARALLAX = 0.03  # a view that has moved less than this, about 2°, adds nothing...
-_LEAST_TURN_DEG = 10.0  # ...unless it has turned by more than this
-_STEP_PARALLAX = 0.09  # a little under that of a 10 cm step in the arena, or in Seville
-_CLEAR_LINK = 60.0  # unrelated views seldom reach this much evidence
-_STRAIGHT_ON = 15.0  # a link with less evidence than this is taken to have no turn
-_BRIDGE = 3  # views to each side of a weak link; a bush on the route spoils up to four in all
-_LANES = range(2, 10)  # the numbers of lanes that a corridor is tried for
-_SAMPLES = 9  # places along a recording at which to look for lanes
+_SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
+_CLEAR_LINK = 3.0  # unrelated views seldom reach this much evidence
+_BRIDGE = 4  # links span up to so many steps, since a bush on the route can spoil three views
 
 
 def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int], list[Fit]]:
@@ -106,22 +103,11 @@ def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int],
     kept, links = [frames[0]], []
     for frame in track(frames[1:], "Learning the route"):
         link = compare(kept[-1], frame)
-        unmoved = link.parallax < _LEAST_PARALLAX and abs(link.facing_deg) < _LEAST_TURN_DEG
+        unmoved = link.parallax < _LEAST_PARALLAX and abs(link.facing_deg) < _SMALL_TURN_DEG
         if link.evidence < _CLEAR_LINK or not unmoved or frame == frames[-1]:
             kept.append(frame)
             links.append(link)
     return kept, links
-
-
-def _evidence_a_step_apart(compare: Compare, frames: Sequence[int]) -> list[float]:
-    """How well a route's views match one another, however densely they were taken."""
-    evidence, earlier = [], frames[0]
-    for frame in frames[1:]:
-        link = compare(earlier, frame)
-        if link.parallax >= _STEP_PARALLAX or link.evidence < _CLEAR_LINK or frame == frames[-1]:
-            evidence.append(link.evidence)
-            earlier = frame
-    return evidence
 
 
 def _path_by_sight(compare: Compare, frames: Sequence[int], lengths: Floats) -> Floats:
@@ -132,17 +118,11 @@ def _path_by_sight(compare: Compare, frames: Sequence[int], lengths: Floats) -> 
     """
     import networkx as nx  # slow to import
 
-    links = nx.Graph()
-    nx.add_path(links, range(len(frames)), weight=_STRAIGHT_ON, turn_deg=0.0)
-    for k in range(1, len(frames)):
-        if compare(frames[k - 1], frames[k]).evidence >= _CLEAR_LINK:
-            pairs = [(k - 1, k)]
-        else:
-            pairs = list(combinations(range(max(k - _BRIDGE, 0), min(k + _BRIDGE, len(frames))), 2))
-        for earlier, later in pairs:
+    links = nx.empty_graph(len(frames))
+    for later in range(len(frames)):
+        for earlier in range(max(later - _BRIDGE, 0), later):
             link = compare(frames[earlier], frames[later])
-            if link.evidence > _STRAIGHT_ON:
-                links.add_edge(earlier, later, weight=link.evidence, turn_deg=link.facing_deg)
+            links.add_edge(earlier, later, weight=link.evidence, turn_deg=link.facing_deg)
 
     headings_deg = np.zeros(len(frames))
     for known, new in nx.bfs_edges(nx.maximum_spanning_tree(links), 0):
@@ -154,63 +134,54 @@ def _path_by_sight(compare: Compare, frames: Sequence[int], lengths: Floats) -> 
 
 def _one_pass(compare: Compare, frames: range) -> Sequence[int]:
     """All the frames; or of a corridor, whose views step mostly sideways, its middle lane."""
-    if len(frames) <= 2 * max(_LANES):
-        return frames
-    samples = np.linspace(frames.start, frames[-max(_LANES) - 1], _SAMPLES).astype(int).tolist()
-    if np.median([_sidewaysness(compare(k, k + 1)) for k in samples]) < _LEAST_PARALLAX:
+    samples = frames[: -_REACH : len(frames) // _REACH + 1]
+    if not samples or np.median([_sideways(compare(k, k + 1)) for k in samples]) < _LEAST_PARALLAX:
         return frames
 
     def onward_evidence(frame: int, later: int) -> float:
         link = compare(frame, later)
-        return link.evidence if _sidewaysness(link) < 0 else 0.0
+        return link.evidence if _sideways(link) < 0 else 0.0
 
-    lanes = max(_LANES, key=lambda n: sum(onward_evidence(k, k + n) for k in samples))
+    lanes = max(range(2, _REACH), key=lambda n: sum(onward_evidence(k, k + n) for k in samples))
     middle = [frames[lanes // 2]]
     while middle[-1] + lanes < frames.stop:
         here = middle[-1]
         # Views that lay out of bounds are missing, and then the next station comes sooner.
-        later = max(range(here + lanes, here, -1)[:3], key=lambda k: onward_evidence(here, k))
+        options = range(here + lanes, here + lanes // 2, -1)
+        later = max(options, key=lambda k: onward_evidence(here, k))
         middle.append(later if onward_evidence(here, later) >= _CLEAR_LINK else here + lanes)
     return middle
 
 
-def _sidewaysness(link: Fit) -> float:
+def _sideways(link: Fit) -> float:
     """Positive for a step that goes more sideways than onward."""
     return abs(link.left) - abs(link.forward)
 
 
 # From the poses, or from those pictures, to a layout.
 
-_LINK_GRID = parallax_grid(0.03, 0.07, 0.13, 0.22)  # finest near zero, to tell creeping from rest
+# Links are measured more finely than a search is, to tell creeping from rest.
+_LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR, (NEAR + FAR) / 2, FAR)
 # Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
-# a turn loses evidence: its square in units of _USUAL_TURN_DEG, up to _MOST_DOUBT.
-_USUAL_TURN_DEG, _MOST_DOUBT = 12.0, 30.0
-_AGREEMENT_DEG = 10.0  # poses are trusted if their turns are typically this close to those seen
-_COMPASS_NOISE_DEG = 1.0  # and are no worse than their mirror image's by more than this
-_LEAST_COSINE = 0.8  # and if their steps typically go within 37° of the direction seen
+# a turn loses this much evidence, and a small one a part of it.
+_TURN_COST = 1.0
+_LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
 
-def lay_out(views: StoredViews, poses: Floats, bounds: Sequence[int]) -> tuple[Layout, float]:
-    """The layout of all the routes, and the typical evidence between their views a step apart.
-
-    Each route runs from one of the frames in `bounds` up to the next.
-    """
-    doubt = np.minimum((wrap_deg(views.retina.turns_deg) / _USUAL_TURN_DEG) ** 2, _MOST_DOUBT)
+def lay_out(store: Store, poses: Floats, bounds: Sequence[int]) -> Layout:
+    """The layout of all the routes. Each runs from one of the frames in `bounds` up to the next."""
+    cells_of = lru_cache(_REACH)(lambda frame: store.cells_of(store.views[frame]))
+    costs = _TURN_COST * np.abs(np.sin(np.linspace(0, np.pi, SHAPE[1], endpoint=False)))
 
     @cache
     def compare(first: int, second: int) -> Fit:
-        ratios = views.ratios(views.edges[second], np.array([first]))
-        evidence = views.matcher.search(ratios, _LINK_GRID)[0]
-        return best_fit(evidence - doubt, _LINK_GRID)
+        gains = matching.gains(cells_of(first).sectors()[None], cells_of(second))
+        return best_fit(matching.search(gains, _LINK_GRID)[0] - costs, _LINK_GRID)
 
-    layouts, own_evidence = [], []
-    for route, (start, end) in enumerate(pairwise(bounds)):
-        layouts.append(_one_route(poses, compare, range(start, end), route))
-        own_evidence += _evidence_a_step_apart(compare, layouts[-1].frames.tolist())
-    parts = [vars(layout) for layout in layouts]
-    joined = Layout(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    return joined, float(np.median(own_evidence or [0.0]))
+    routes = [range(start, end) for start, end in pairwise(bounds)]
+    parts = [vars(_one_route(poses, compare, frames, k)) for k, frames in enumerate(routes)]
+    return Layout(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> Layout:
@@ -263,5 +234,6 @@ def _borne_out(poses: Floats, links: list[Fit]) -> bool:
     turns_deg, seen_deg = np.diff(poses[:, 2]), np.array([link.facing_deg for link in links])
     error_deg = np.median(np.abs(wrap_deg(turns_deg - seen_deg)))
     mirrored_error_deg = np.median(np.abs(wrap_deg(turns_deg + seen_deg)))
-    turns_alike = error_deg < min(_AGREEMENT_DEG, mirrored_error_deg + _COMPASS_NOISE_DEG)
+    # On a straight route, the mirror image may be the better by half a column of noise.
+    turns_alike = error_deg < min(_SMALL_TURN_DEG, mirrored_error_deg + 360 / SHAPE[1] / 2)
     return bool(moves_alike and turns_alike)

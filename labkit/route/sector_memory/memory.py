@@ -1,7 +1,7 @@
 """The sector memory: how it is taught, and what it makes of a single view."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,16 +11,13 @@ from labkit.geometry import Floats
 from labkit.panorama import Image, as_panorama
 from labkit.recording import Recording
 from labkit.route.eye import OPEN_EYE, Eye
+from labkit.route.scanning import Scan
 from labkit.route.sector_memory.layout import Layout, lay_out
-from labkit.route.sector_memory.matching import SEARCH_GRID, Matcher, StoredViews
-from labkit.route.sector_memory.retina import Retina
-from labkit.route.sector_memory.tracker import Levels, SectorTracker, scores_at
-from labkit.route.steering import softmax_direction
+from labkit.route.sector_memory.tracker import SHORTLIST, SectorTracker, Sighting, turn_to_route_deg
+from labkit.sight.describing import Describer
+from labkit.sight.store import SHAPE, Store, small
+from labkit.sight.unchanging import without_the_unchanging
 from labkit.tags import saved_as
-
-_INWARD_DEG = 30.0  # a lone view's turn toward the route, for each unit of sideways parallax
-_SOFTNESS = 0.07  # a direction that scores this share less than the best has 1/e of its weight
-_ONE_PEAK_DEG = 20.0  # between two peaks further apart than this lies the wrong way for both
 
 
 @saved_as("sector-memory")
@@ -33,12 +30,12 @@ class SectorMemory:
 
     Parameters
     ----------
-    stored : StoredViews
+    eye : Eye
+        What it sees of a panorama.
+    store : Store
         The views.
     layout : Layout
         Where they lie.
-    levels : Levels
-        How much evidence is enough.
     seed : int
         The seed of its trackers.
 
@@ -49,23 +46,15 @@ class SectorMemory:
     Philippides and Husbands, "Route Learning Through Classification".
     """
 
-    stored: StoredViews
+    eye: Eye
+    store: Store
     layout: Layout
-    levels: Levels
     seed: int
 
+    leaves_out_unseen = True
+
     def __repr__(self) -> str:
-        return f"SectorMemory({len(self.stored.images)} views)"
-
-    @property
-    def eye(self) -> Eye:
-        """What the model sees of a panorama."""
-        return self.stored.retina.eye
-
-    @property
-    def boundary(self) -> float:
-        """The score below which no direction is familiar."""
-        return self.levels.recognised
+        return f"SectorMemory({len(self.store)} views)"
 
     def scores(self, panorama: Image, offsets_deg: Floats) -> Floats:
         """How familiar one view, from anywhere along the route, would be after each left turn.
@@ -80,53 +69,58 @@ class SectorMemory:
         Returns
         -------
         array of shape (turns,)
-            The evidence, as a log likelihood ratio, that this is the way to go.
+            The evidence that the camera would then face as a stored view does.
         """
-        edges = self.stored.level_anywhere(self.stored.retina.image(as_panorama(panorama)))
-        evidence = self.stored.search(edges, self.stored.shortlist(edges)[0]).max(axis=0)
-        # Standing left of the route calls for the same turn as facing left of it.
-        columns = evidence.shape[1]
-        inward = np.rint(SEARCH_GRID[:, 1] * _INWARD_DEG * columns / 360).astype(int)
-        turns = (np.arange(columns) - inward[:, None]) % columns
-        by_turn = np.take_along_axis(evidence, turns, axis=1).max(axis=0)
-        return scores_at(np.asarray(offsets_deg, dtype=np.float64), by_turn)
+        return self.own_scan(as_panorama(panorama), np.asarray(offsets_deg, dtype=float)).scores
 
-    def steer(self, offsets_deg: Floats, scores: Floats) -> float | None:
-        """Choose a turn from a scan of one view.
+    def own_scan(self, panorama: Image, offsets_deg: Floats) -> Scan:
+        """Scan one view from anywhere along the route. `lk.scan` calls this.
 
         Parameters
         ----------
-        offsets_deg, scores : arrays of shape (turns,)
-            The left turns, in degrees, and their scores.
+        panorama, offsets_deg
+            As for `scores`.
 
         Returns
         -------
-        float or None
-            A softmax-weighted mean round the best turn, or None if none is familiar.
+        Scan
+            Its `confidence` is the probability that the view is from the route. Unless it is sure
+            of that, there is no turn.
         """
-        best = scores.max()
-        if best < self.boundary:
-            return None
-        return softmax_direction(offsets_deg, scores / best, _SOFTNESS, _ONE_PEAK_DEG)
+        search = self.store.search(small(self.eye.whole(panorama)), SHORTLIST)
+        sighting = Sighting.of(search, self.layout)
+        view, fit = sighting.view, sighting.match.fit
+        left = np.array([fit.left * self.layout.scenery[view]])
+        turn_deg = turn_to_route_deg(self.layout, view, left, np.array([fit.facing_deg]))
+        limit_deg = float(np.abs(offsets_deg).max())
+        within_deg = min(max(turn_deg, -limit_deg), limit_deg) if sighting.is_sure else None
+        return Scan(offsets_deg, sighting.scores_at(offsets_deg), sighting.here, within_deg)
 
-    def tracker(self, step_m: float) -> SectorTracker:
+    def tracker(self, step_m: float, from_start: bool = False) -> SectorTracker:
         """Start a run. `lk.agents.RouteFollower` calls this.
 
         Parameters
         ----------
         step_m : float
             The usual length of a step, in metres.
+        from_start : bool
+            Whether the run is known to begin at the start of a route.
 
         Returns
         -------
         SectorTracker
             A belief about where on the route the agent is, to be updated with each view.
         """
-        return SectorTracker(self.stored, self.layout, self.levels, step_m, self.seed)
+        return SectorTracker(self.eye, self.store, self.layout, self.seed, step_m, from_start)
 
 
 def train_sector_memory(
-    recording: Recording, *, seed: int, eye: Eye = OPEN_EYE, route_starts: Sequence[int] = (0,)
+    recording: Recording,
+    *,
+    seed: int,
+    eye: Eye = OPEN_EYE,
+    describe: Describer | None = None,
+    route_starts: Sequence[int] = (0,),
 ) -> SectorMemory:
     """Store the distinct views of a recording, and lay them out as a path.
 
@@ -141,6 +135,9 @@ def train_sector_memory(
     - Of a corridor, every lane is kept if there are poses, and otherwise the middle one.
     - Of several routes, each has its own start and end, and the agent follows the one that it
       finds itself on. `route_starts` holds the first frame of each.
+
+    Whatever is the same in all the views of a route is left out. `describe` is a describer in
+    place of labkit's learnt eye; see `lk.sight`.
     """
     bounds = [*route_starts, len(recording)]
     if bounds[0] != 0 or any(start >= end for start, end in pairwise(bounds)):
@@ -150,10 +147,9 @@ def train_sector_memory(
             "The sector memory takes out the light in its own way, so its eye cannot have "
             f"normalise={eye.normalise!r}. Leave that out, or choose another method."
         )
-    eye = eye.fitted(recording, Retina.columns, Retina.rows)
-    retina = Retina(eye, eye.elevation_deg or eye.span_deg)
-    images = [np.rint(255 * retina.image(view)).astype(np.uint8) for view in recording.panoramas]
-    every_view = StoredViews(retina, Matcher(), np.stack(images))
-    layout, own_evidence = lay_out(every_view, recording.poses, bounds)
-    stored = replace(every_view, images=every_view.images[layout.frames])
-    return SectorMemory(stored, layout, Levels.given(own_evidence), seed)
+    eye = eye.fitted(recording, columns=SHAPE[1], rows=SHAPE[0])
+    views = np.array([small(eye.whole(view)) for view in recording.panoramas])
+    views = np.concatenate([without_the_unchanging(each) for each in np.split(views, bounds[1:-1])])
+    every_view = Store.of(views, eye.elevation_deg or eye.span_deg, describe=describe)
+    layout = lay_out(every_view, recording.poses, bounds)
+    return SectorMemory(eye, every_view.only(layout.frames), layout, seed)

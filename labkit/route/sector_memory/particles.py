@@ -1,0 +1,131 @@
+"""A particle filter: a belief about the robot's pose, held as a crowd of guesses.
+
+Each step of a run has three parts.
+
+1. `predict` moves every particle as odometry says, each with an error of its own.
+2. `weigh` asks how well each particle explains the new view.
+3. `resample` draws a new crowd, in which the heavy particles have many copies.
+
+So odometry carries the belief through moments when nothing is recognised, and each recognised view
+draws it together again. A particle also guesses two things about the robot, which are learnt in the
+same way: how long its steps really are, and how far askew its camera is.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from labkit.geometry import Floats, Ints, Pose
+from labkit.route.sector_memory.layout import Layout, displaced
+from labkit.sight import matching
+from labkit.sight.matching import NEAR, Fit
+from labkit.sight.store import SHAPE, Search
+
+COUNT = 160
+# Standard deviations.
+_SLIP = 0.2  # of a step's end, as a share of its length
+_TURN_ERROR_DEG = 6.0
+_PACE_IN_METRES, _PACE_BY_SIGHT = 0.1, 0.5  # of the logarithm of the pace, at first
+_ASKEW_DEG = 12.0  # at first
+_DRIFT = 0.15  # of the change of those two from one step to the next, as a share of the above
+
+_COLUMN_DEG = 360 / SHAPE[1]
+_TURN_ERRORS = np.arange(-8, 8)  # in columns
+
+
+@dataclass(frozen=True, eq=False)
+class Particles:
+    """Equally likely guesses.
+
+    poses: (COUNT, 3), of the camera, in the layout's frame. views: the stored view nearest to each.
+    pace: the layout's units of length in a metre of odometry.
+    askew_deg: how far the camera faces to the left of the way that the robot drives.
+    """
+
+    layout: Layout
+    poses: Floats
+    views: Ints
+    pace: Floats
+    askew_deg: Floats
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """How far each particle is forward and to the left of its view: (COUNT, 2)."""
+        return self.layout.offsets(self.poses, self.views)
+
+    @cached_property
+    def facing_deg(self) -> Floats:
+        """How far each particle faces to the left of its view."""
+        return np.asarray(self.poses[:, 2] - self.layout.poses[self.views, 2])
+
+    def commonest(self, count: int) -> Ints:
+        """The stored views with most particles, most first; `count` of them at most."""
+        views, counts = np.unique(self.views, return_counts=True)
+        return np.asarray(views[np.argsort(-counts, kind="stable")[:count]])
+
+
+def scatter(layout: Layout, view: int, fit: Fit, step_m: float, rng: Generator) -> Particles:
+    """Start afresh, with particles round a fit to one stored view."""
+    parallax = rng.normal((fit.forward, fit.left), NEAR, (COUNT, 2))
+    views = np.full(COUNT, view)
+    poses = displaced(layout.poses[views], parallax * layout.scenery[view])
+    poses[:, 2] += fit.facing_deg
+    # With no metres to go by, the first guess is that the views lie one step apart.
+    usual_pace = 1.0 if layout.in_metres[view] else layout.spacing[view] / step_m
+    pace = usual_pace * rng.lognormal(0, _pace_doubt(layout, view), COUNT)
+    askew_deg = rng.normal(0, _ASKEW_DEG, COUNT)
+    return Particles(layout, poses, layout.nearest(poses, views), pace, askew_deg)
+
+
+def predict(particles: Particles, moved: Pose, step_m: float, rng: Generator) -> Particles:
+    """Make the move that odometry reports. Even a robot that stands may have been nudged."""
+    layout, views = particles.layout, particles.views
+    pace = particles.pace * rng.lognormal(0, _DRIFT * _pace_doubt(layout, views[0]), COUNT)
+    askew_deg = rng.normal(particles.askew_deg, _DRIFT * _ASKEW_DEG)
+    slip_m = _SLIP * max(math.hypot(*moved.xy_m), step_m / 2)
+    steps_m = rng.normal(moved.xy_m, slip_m, (COUNT, 2))
+
+    robots = particles.poses.copy()
+    robots[:, 2] -= askew_deg
+    poses = displaced(robots, steps_m * pace[:, None])
+    poses[:, 2] += askew_deg + moved.heading_deg
+    return Particles(layout, poses, layout.nearest(poses, views), pace, askew_deg)
+
+
+def weigh(particles: Particles, search: Search, here: float, rng: Generator) -> tuple[Floats, Ints]:
+    """The weights (COUNT, errors) of each particle at each error that its last turn may have had.
+
+    Also return the turns that those stand for, in columns to the left of the particle's view. The
+    view counts only as far as it is probable that it is from `here`.
+    """
+    # Rounding at random keeps turns that are smaller than a column, on average.
+    columns = np.floor(particles.facing_deg / _COLUMN_DEG + rng.random(COUNT)).astype(np.int64)
+    turns = columns[:, None] + _TURN_ERRORS
+    parallax = particles.offsets / particles.layout.scenery[particles.views, None]
+    is_at = particles.views[:, None] == search.views
+
+    shown_at = matching.columns_at(parallax, turns[:, 0], SHAPE[1])
+    evidence = matching.evidence(search.gains, is_at.argmax(axis=1), shown_at, len(_TURN_ERRORS))
+    evidence[~is_at.any(axis=1)] = 0  # its view was not among those compared
+    prior = np.exp(-0.5 * (_TURN_ERRORS * _COLUMN_DEG / _TURN_ERROR_DEG) ** 2)
+    if_here = prior * matching.likelihoods(evidence)
+    return here * if_here / if_here.sum() + (1 - here) * prior / prior.sum() / COUNT, turns
+
+
+def resample(particles: Particles, weights: Floats, turns: Ints, rng: Generator) -> Particles:
+    """Draw each particle and turn about as often as its weight deserves (stratified resampling)."""
+    totals = weights.cumsum()
+    marks = (np.arange(COUNT) + rng.random(COUNT)) / COUNT * totals[-1]
+    drawn, error = np.divmod(np.searchsorted(totals, marks), weights.shape[1])
+    layout, poses, views = particles.layout, particles.poses[drawn], particles.views[drawn]
+    poses[:, 2] = layout.poses[views, 2] + turns[drawn, error] * _COLUMN_DEG
+    return Particles(layout, poses, views, particles.pace[drawn], particles.askew_deg[drawn])
+
+
+def _pace_doubt(layout: Layout, view: int) -> float:
+    return _PACE_IN_METRES if layout.in_metres[view] else _PACE_BY_SIGHT

@@ -1,0 +1,70 @@
+"""Finding how far the camera leans, and undoing it.
+
+A leaning camera sees the scene raised on one side and lowered on the other, along a sine wave. A
+tilt is that wave's two amplitudes, in rows: how far the scene has sunk ahead, and on the left.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from labkit.geometry import Floats, Ints, unit_vectors
+from labkit.panorama import Image, azimuths_deg, tilt
+from labkit.sight.describing import TINY, edges
+
+Span = tuple[float, float]
+
+LEVEL = np.zeros(2)
+_STRIPS = 24  # round the view; each votes for how far it has sunk
+_MOST_ROWS = 11  # about a third of the view's height, or 26° in a view that spans 75°
+_COST_PER_ROW = 0.1  # in perfectly matched strips: with nothing to go by, the camera is level
+# In a view this narrow, a tilt only slides the columns up and down. That needs no true angles.
+_THIN_SPAN: Span = (1.0, -1.0)
+
+
+def find_tilt(view: Image, expected: Image) -> Floats:
+    """The tilt (2,) that best lines up the level edges of a view with those of an `expected` one.
+
+    The two must face the same way.
+    """
+    seen, wanted = _profiles(view), _profiles(expected)
+    margin = np.zeros((_STRIPS, _MOST_ROWS), dtype=np.float32)
+    shifted = sliding_window_view(np.hstack([margin, seen, margin]), len(view), axis=1)
+    likeness = np.einsum("sdr,sr->sd", shifted, wanted)  # of each strip at each drop
+    # Squaring lets a few strips that match well outvote many that are hidden.
+    votes = np.maximum(likeness, 0) ** 2
+    tilts, drops = _candidates(_STRIPS, _MOST_ROWS)
+    scores = votes.take(drops).sum(axis=0) - _COST_PER_ROW * np.hypot(*tilts.T)
+    return np.asarray(tilts[scores.argmax()])
+
+
+def in_degrees(tilt_rows: Floats, rows: int, span: Span) -> tuple[float, float]:
+    """The pitch and the roll that a tilt stands for, in a view with so many `rows`."""
+    pitch_deg, roll_deg = (tilt_rows * (span[0] - span[1]) / rows).tolist()
+    return pitch_deg, roll_deg
+
+
+def levelled(view: Image, tilt_rows: Floats, span: Span | None) -> Image:
+    """What a level camera would have seen. The rim is repeated where this one saw nothing."""
+    if not tilt_rows.any():
+        return view
+    span = span or _THIN_SPAN
+    return tilt(view, span, *in_degrees(-tilt_rows, len(view), span))
+
+
+def _profiles(view: Image) -> Floats:
+    """Each strip's level edges from top to bottom, at a length of one: (strips, rows)."""
+    profiles = np.einsum("rsc->sr", edges(view)[..., 1].reshape(len(view), _STRIPS, -1))
+    profiles[:, 1:] += profiles[:, :-1]  # so that edges match a little out of place
+    return np.asarray(profiles / (np.linalg.norm(profiles, axis=1, keepdims=True) + TINY))
+
+
+@cache
+def _candidates(strips: int, most_rows: int) -> tuple[Floats, Ints]:
+    """The tilts (n, 2) to try, and which of the flattened votes (strips, n) each gets."""
+    steps = np.arange(-most_rows, most_rows + 1.0)
+    tilts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    tilts = tilts[np.hypot(*tilts.T) <= most_rows]
+    drops = np.rint(unit_vectors(azimuths_deg(strips)) @ tilts.T).astype(int) + most_rows
+    return tilts, drops + np.arange(strips)[:, None] * len(steps)

@@ -1,0 +1,190 @@
+"""Comparing a view with stored ones, when it is turned, displaced and partly hidden.
+
+A stored view is cut into narrow, upright *sectors*. Each is compared with every column of the new
+view, and *gains* by how much more alike they are than such cells are by chance.
+
+A guess at where the camera stands says at which column each sector should show. It has a turn and a
+*parallax*: how far forward and to the left of the stored view the camera stands, as shares of the
+distance to typical scenery. Its *evidence* is the sum of the gains of the sectors that are clear.
+
+Nobody says which those are. So, going round the view, each sector is taken to be clear or hidden,
+whichever gives the greatest sum, and each edge between the two has a cost. That is a hidden Markov
+model in logarithms, and it covers every occluder without assuming a shape. A hidden sector gains
+nothing: it neither votes nor vetoes. Nor does an unseen one, whose cells are zero.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from labkit.geometry import Bools, Floats, Ints, unit_vectors, wrap_deg
+from labkit.panorama import Image, azimuths_deg
+from labkit.sight import _kernels
+
+SECTOR_COLUMNS = 3
+CHANCE = 1.6  # times their commonness is what two cells must beat
+EDGE_COST = 0.05  # in perfectly matched sectors
+_DEPTH = 2.0  # a sector may be this many times nearer than typical scenery, or farther
+_PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
+_SOFTNESS = 0.15  # see `likelihoods`
+
+
+def parallax_grid(*sizes: float) -> Floats:
+    """No parallax, and each of these `sizes` toward the eight points of the compass: (n, 2)."""
+    ring = unit_vectors(np.arange(0, 360, 45))
+    return np.vstack([[0.0, 0.0], *(size * ring for size in sizes)])
+
+
+NEAR, FAR = 0.08, 0.22  # the parallaxes that are tried when nothing is known of the camera
+GRID = parallax_grid(NEAR, FAR)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A description of one view, or of several.
+
+    vectors: (..., bands, columns, numbers), each of a length from 0, for a blank, up to 1.
+    commonness: (..., bands, columns), how like the rest of its own band each cell is. Bricks are
+        one clue and not forty, and a level horizon is none at all.
+    """
+
+    vectors: Image
+    commonness: Image
+
+    @classmethod
+    def of(cls, vectors: Image) -> Cells:
+        """One view's cells, from vectors (bands, columns, numbers) of those lengths."""
+        products = vectors[:, ::SECTOR_COLUMNS] @ vectors.swapaxes(1, 2)
+        np.maximum(products, 0, out=products)
+        squares = np.einsum("bsc,bsc->bc", products, products)
+        return cls(vectors, np.sqrt(squares / products.shape[1]))
+
+    def sectors(self) -> Cells:
+        """Those of a view's cells that are stored."""
+        return Cells(self.vectors[:, ::SECTOR_COLUMNS], self.commonness[:, ::SECTOR_COLUMNS])
+
+    def __getitem__(self, views: Ints | int | None) -> Cells:
+        return Cells(self.vectors[views], self.commonness[views])
+
+
+def gains(stored: Cells, seen: Cells) -> Floats:
+    """What each sector of some stored views gains at each column: (views, sectors, columns).
+
+    The likeness of two cells is the square of their dot product, or 0 if that is negative. So a few
+    cells that match well outvote many that do not, and a sector may be hidden in part.
+    """
+    views, bands, sectors, numbers = stored.vectors.shape
+    by_band = stored.vectors.swapaxes(0, 1).reshape(bands, -1, numbers)
+    products = by_band @ seen.vectors.swapaxes(1, 2)
+    likeness = _kernels.sum_of_squares(products.reshape(bands, -1)).reshape(views, sectors, -1)
+    by_chance = stored.commonness.swapaxes(1, 2) @ (CHANCE * seen.commonness)
+    return np.asarray((likeness - by_chance) / bands)
+
+
+def columns_at(parallax: Floats, turns: Ints | int, columns: int) -> Ints:
+    """Where each sector shows, if it is far, middling or near: (guesses, sectors, 3).
+
+    A guess is a row of `parallax` (guesses, 2), and a turn in whole columns to the left.
+    """
+    starts, sweeps = _sweeps(columns, _DEPTH)
+    shifts = np.rint(parallax @ sweeps).astype(np.int32).reshape(len(parallax), len(starts), -1)
+    return np.asarray((shifts + starts[:, None] + np.reshape(turns, (-1, 1, 1))) % columns)
+
+
+@cache
+def _sweeps(columns: int, depth: float) -> tuple[Ints, Floats]:
+    """Each sector's column, and how many columns to the right a parallax of 1 sweeps it."""
+    starts = np.arange(0, columns, SECTOR_COLUMNS)
+    cos, sin = unit_vectors(azimuths_deg(columns)[starts]).T
+    # A step forward sweeps the sides backward; a step left sweeps what is ahead to the right.
+    radians = np.array([-sin, cos])[..., None] * [1 / depth, 1, depth]
+    return starts, radians.reshape(2, -1) * columns / (2 * np.pi)
+
+
+def evidence(gains: Floats, views: Ints, columns: Ints, turns: int) -> Floats:
+    """The evidence (guesses, turns) for each guess, and for the same at further turns to the left.
+
+    A guess concerns one of the `views` of `gains`, and has its `columns` from `columns_at`.
+    """
+    return _kernels.fuse(gains, views, columns, turns, np.float32(EDGE_COST))
+
+
+def search(gains: Floats, grid: Floats) -> Floats:
+    """The evidence (views, grid, turns) for every view, every parallax and every turn."""
+    count, _, columns = gains.shape
+    views = np.repeat(np.arange(count), len(grid))
+    found = evidence(gains, views, np.tile(columns_at(grid, 0, columns), (count, 1, 1)), columns)
+    costs = _PARALLAX_COST * np.hypot(*grid.T)[:, None].astype(np.float32)
+    return np.asarray(found.reshape(count, len(grid), columns) - costs)
+
+
+def likelihoods(evidence: Floats, softness: float = _SOFTNESS) -> Floats:
+    """How likely each guess is, beside the best.
+
+    Evidence scatters in proportion to its root, as a count does. A guess whose root falls short of
+    the best one's by `softness` is 1/e as likely.
+    """
+    roots = np.sqrt(np.maximum(evidence, 0))
+    return np.asarray(np.exp((roots - roots.max()) / softness))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A guess for one stored view: the camera faces `facing_deg` to its left, at this parallax."""
+
+    evidence: float
+    facing_deg: float
+    forward: float
+    left: float
+
+    @property
+    def parallax(self) -> float:
+        """How far off the camera stands, in any direction."""
+        return math.hypot(self.forward, self.left)
+
+
+def best_fit(evidence: Floats, grid: Floats) -> Fit:
+    """The peak of one view's `evidence` (grid, turns), found between the guesses."""
+    columns = evidence.shape[1]
+    turns = evidence.max(axis=0).argmax() + np.arange(-SECTOR_COLUMNS, SECTOR_COLUMNS + 1)
+    weights = likelihoods(evidence[:, turns % columns])
+    weights /= weights.sum()
+    forward, left = weights.sum(axis=1) @ grid
+    facing_deg = wrap_deg(float(weights.sum(axis=0) @ turns) * 360 / columns)
+    return Fit(float(evidence.max()), facing_deg, float(forward), float(left))
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The best guess for one stored view, which has this `rank` among those that were compared.
+
+    For each stored sector, `columns` has where it shows best, `gains` has what it gains there, and
+    `clear` has whether that counts.
+    """
+
+    rank: int
+    stored: Cells
+    seen: Cells
+    fit: Fit
+    columns: Ints
+    gains: Floats
+    clear: Bools
+
+    @classmethod
+    def of(cls, rank: int, stored: Cells, seen: Cells, gains: Floats, fit: Fit) -> Match:
+        """From the stored view's cells, and its `gains` (sectors, columns)."""
+        sectors, width = np.arange(len(gains)), gains.shape[1]
+        turn = round(fit.facing_deg * width / 360)
+        options = columns_at(np.array([[fit.forward, fit.left]]), turn, width)[0]
+        columns = options[sectors, gains[sectors[:, None], options].argmax(axis=1)]
+        best = gains[sectors, columns]
+        return cls(rank, stored, seen, fit, columns, best, _kernels.clear_sectors(best, EDGE_COST))
+
+    def hidden(self, columns: int) -> Bools:
+        """Which of the new view's `columns` seem hidden."""
+        shown_deg = azimuths_deg(self.seen.commonness.shape[1])[self.columns]
+        return np.interp(azimuths_deg(columns), shown_deg, self.clear, period=360) < 0.5

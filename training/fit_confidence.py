@@ -1,0 +1,120 @@
+"""Fit the probability that a view is from where it matches: python training/fit_confidence.py
+
+It maps parts of generated worlds, and puts queries to them: from on the map, off it, and another
+world, in any light and under any cover. It writes `labkit/sight/confidence.npz`, in about ten minutes
+on two cores. Run it again whenever the eye or the matcher changes. It needs torch.
+"""
+
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pandas as pd
+import torch
+from pairs import random_daylight
+from torch.nn.functional import binary_cross_entropy
+
+import labkit as lk
+from labkit.place.robust_map import SOFTNESS
+from labkit.sight.confidence import WEIGHTS, measures
+from labkit.sight.matching import likelihoods
+from labkit.sight.store import small
+
+SEEDS = range(200, 720)  # 0 and 1 are for reporting, 100 and 101 for tuning, and 1000 up for the eye
+KINDS = "hallway", "meadow", "wood", "hallway", "yard", "rooms", "arena", "meadow"
+QUERIES, FOREIGN = 50, 6  # for each map
+OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 1
+OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
+UNITS, DECAY = 20, 1e-4
+
+
+def random_scene(kind, seed, lit, rng):
+    """A grid or a route in one world, with a query near each place."""
+    world = getattr(lk.worlds, kind)(seed)
+    world = replace(world, daylight=random_daylight(rng) if lit else None, shape=(64, 240))
+    if kind == "hallway" or (kind in ("wood", "rooms") and rng.random() < 0.5):
+        nearest = np.sort(np.argsort(np.hypot(*(world.places - world.places[0]).T))[:60])
+        return lk.experiments.simulated_scene(world, seed, places=world.places[nearest])
+    spacing_m = (0.1 if kind in ("meadow", "arena") else 0.25) * rng.uniform(0.4, 1.5)
+    scene = lk.experiments.route_scene(world, "main", seed, spacing_m=spacing_m)
+    return replace(scene, tolerance_m=spacing_m * rng.uniform(1.01, 3))
+
+
+def mapped_in_part(scene, rng):
+    """Often only one end is mapped, and now and then only a few places."""
+    count, luck = len(scene.stored), rng.random()
+    cut = round(count * rng.uniform(0.3, 0.7))
+    parts = [slice(cut), slice(cut, count), slice(cut, cut + rng.integers(1, 5)), slice(count)]
+    scene = replace(scene, tolerance_m=scene.topology.tolerance_m)
+    return scene.mapping_only(parts[np.searchsorted([0.35, 0.55, 0.63], luck)])
+
+
+def examples(seed):
+    """The measures of each query's best match on one map, and what the truth was."""
+    rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
+    lit = rng.random() < (0.25 if kind in ("hallway", "arena") else 0.8)
+    scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
+    other_world = getattr(lk.worlds, kind)(seed + len(SEEDS))
+    atlas, rows = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m), []
+    for number, query in enumerate(rng.integers(len(scene.queries), size=QUERIES + FOREIGN)):
+        conditions = lk.Conditions(
+            daylight=random_daylight(rng) if lit else None,
+            occlusion=rng.choice(OCCLUSIONS),
+            occluder=rng.choice(OCCLUDERS),
+            noise=rng.choice([0, 0.03]),
+            wobble_deg=rng.choice([0, 0, 1, 4]),
+        )
+        world = scene.world if number < QUERIES else replace(other_world, shape=scene.world.shape)
+        rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
+        rig.move_to(lk.Pose(*scene.queries.poses[query]))
+        search = atlas.store.search(small(rig.grab()), atlas.shortlist, atlas.topology.stations)
+        match = search.match()
+        place = search.views[match.rank]
+        near = atlas.topology.near(place)[search.views]
+        weights = likelihoods(search.by_view, SOFTNESS) * atlas.topology.uniform()[search.views]
+        truth = {
+            "right": number < QUERIES and scene.right_places(query)[place],
+            "covered": rig.hidden.mean() > 0.4,
+            "share": weights[near].sum() / weights.sum(),
+        }
+        # A follower compares a view only with those that it expects, and so has no rivals.
+        rows += [truth | measures(search, match, rivals) for rivals in (~near, near & ~near)]
+    return rows
+
+
+def fit(table):
+    """The network's weights, by maximum likelihood. A place is right if the view is from here, and
+    the place is also within the tolerance, which has the probability `share`."""
+    numbers = torch.tensor(table.to_numpy(dtype=np.float32))
+    (right, covered, share), inputs = numbers[:, :3].T, numbers[:, 3:]
+    means, spreads = inputs.mean(dim=0), inputs.std(dim=0)
+    torch.manual_seed(0)
+    first, second = torch.nn.Linear(len(means), UNITS), torch.nn.Linear(UNITS, 2)
+    parameters = [*first.parameters(), *second.parameters()]
+    optimiser = torch.optim.LBFGS(parameters, max_iter=500, line_search_fn="strong_wolfe")
+
+    def loss():
+        optimiser.zero_grad()
+        here, covers = second(first((inputs - means) / spreads).tanh()).sigmoid().T
+        total = binary_cross_entropy(here * share.clip(max=1), right)
+        total += binary_cross_entropy(covers, covered) / 4  # it matters less
+        total += DECAY * (first.weight.square().sum() + second.weight.square().sum())
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    print(f"{len(table)} examples, {right.mean():.0%} of them right. The loss is {loss():.3f}.")
+    weights = {
+        "first": (first.weight / spreads).T,
+        "first_biases": first.bias - first.weight @ (means / spreads),
+        "second": second.weight.T,
+        "second_biases": second.bias,
+    }
+    return {name: each.detach().numpy() for name, each in weights.items()}
+
+
+if __name__ == "__main__":
+    maps = joblib.Parallel(n_jobs=-1)(map(joblib.delayed(examples), SEEDS))
+    table = pd.DataFrame([row for rows in maps for row in rows])
+    table.to_pickle("/tmp/table.pk")
+    np.savez(WEIGHTS, **fit(table))

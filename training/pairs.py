@@ -1,0 +1,83 @@
+"""Views of generated worlds for an eye to learn from: one spot, seen three times.
+
+Each time the sun, the clouds and the lamps are others, and the camera has stepped and leant a little.
+"""
+
+from dataclasses import replace
+
+import joblib
+import numpy as np
+
+import labkit as lk
+from labkit.sight.store import SHAPE
+
+SEEDS = range(1000, 1480)  # one for each world
+SPOTS, LOOKS = 32, 3
+
+
+def jumble(seed):
+    """Panels of every size, slant and grey. Real scenes have more kinds of edge than the others."""
+    rng = np.random.default_rng([seed, 7])
+    count = rng.integers(300, 3000)
+    away_m = np.exp(rng.uniform(np.log(3), np.log(25), (count, 1)))
+    rises = rng.uniform(0, rng.uniform(0.4, 1.3), count) ** 1.5
+    centres_m = away_m * np.c_[lk.geometry.unit_vectors(rng.uniform(0, 360, count)), rises]
+    sizes_m = away_m * np.exp(rng.uniform(np.log(0.01), np.log(0.12), (count, 1)))
+    across, up = sizes_m * rng.normal(size=(2, count, 3))
+    upright = rng.random(count) < rng.random()
+    across[upright, 2], up[upright, :2] = 0, 0
+    halves = [np.stack([across - up, up - across, side * (across + up)], 1) for side in (1, -1)]
+    triangles = np.vstack([centres_m[:, None] + half for half in halves])
+    panels = lk.worlds.Mesh(triangles, np.tile(rng.uniform(0.15, 1, count), 2))
+    area, places_m = lk.geometry.Rectangle(-2, -2, 2, 2), rng.uniform(-1.5, 1.5, (SPOTS, 2))
+    return lk.worlds.World("jumble", {}, area, panels, places=places_m, eye_height_m=1.0)
+
+
+# Each kind of world, the size of a step in it in metres, and how often it has daylight, and a lamp.
+KINDS = [
+    (lk.worlds.meadow, 0.025, 0.85, 0.0),
+    (lk.worlds.meadow, 0.025, 0.85, 0.1),
+    (lk.worlds.wood, 0.12, 0.85, 0.1),
+    (lk.worlds.yard, 0.14, 0.85, 0.1),
+    (lk.worlds.rooms, 0.08, 0.85, 0.7),
+    (lk.worlds.hallway, 0.12, 0.5, 0.7),
+    (lk.worlds.arena, 0.03, 0.5, 0.1),
+    (jumble, 0.2, 0.85, 0.1),
+]
+
+
+def random_daylight(rng, lamps_m=()):
+    """Any sun, or one time in four an overcast sky. Its clouds are not the benchmark's."""
+    sun_deg = None if rng.random() < 0.25 else rng.uniform(-180, 180)
+    return lk.worlds.Daylight(sun_deg, rng.uniform(8, 75), int(rng.integers(200, 260)), lamps_m)
+
+
+def views_of_world(seed):
+    """Small views in 8 bits: (spots, looks, rows, columns)."""
+    rng = np.random.default_rng(seed)
+    make, step_m, lit_share, lamp_share = KINDS[seed % len(KINDS)]
+    world, lit = make(seed), rng.random() < lit_share
+    on_the_ground = make is lk.worlds.meadow
+    span_deg = rng.uniform(35, 65), -rng.uniform(10, 25 if on_the_ground else 50)
+    height_m = np.exp(rng.uniform(-4.6, -1.9)) if on_the_ground else world.eye_height_m
+    world = replace(world, shape=(64, 240), elevation_deg=span_deg, eye_height_m=height_m)
+
+    def look(spot, reach_m):
+        lamp_m = *rng.normal(spot.xy_m, 1.2), rng.uniform(1.2, 2.3)
+        daylight = random_daylight(rng, [lamp_m] if rng.random() < lamp_share else [])
+        pose = spot.moved(*rng.normal(0, reach_m, 2)).turned(rng.uniform(-1, 1))
+        view = replace(world, daylight=daylight if lit else None).view(pose, *rng.normal(size=2))
+        return lk.panorama.resize(view, SHAPE)
+
+    points_m, views = np.vstack([world.places, *world.routes.values()]), []
+    while len(views) < SPOTS:
+        spot = lk.Pose(*rng.normal(rng.choice(points_m), 3 * step_m), rng.uniform(-180, 180))
+        if world.bounds.allows(spot.xy_m):
+            reach_m = step_m * rng.random()
+            views.append([look(spot, reach_m) for _ in range(LOOKS)])
+    return np.rint(255 * np.array(views)).astype(np.uint8)
+
+
+def generated_views():
+    """The views of every world: (worlds, spots, looks, rows, columns)."""
+    return np.array(joblib.Parallel(n_jobs=-1)(map(joblib.delayed(views_of_world), SEEDS)))
