@@ -15,10 +15,11 @@ from pairs import random_daylight
 from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
+from labkit.geometry import wrap_deg
 from labkit.place.robust_map import SOFTNESS
 from labkit.sight.confidence import WEIGHTS, measures
+from labkit.sight.describing import small
 from labkit.sight.matching import likelihoods
-from labkit.sight.store import small
 
 SEEDS = range(200, 720)  # 0 and 1 are for reporting, 100 and 101 for tuning, and 1000 up for the eye
 KINDS = "hallway", "meadow", "wood", "hallway", "yard", "rooms", "arena", "meadow"
@@ -55,7 +56,8 @@ def examples(seed):
     lit = rng.random() < (0.25 if kind in ("hallway", "arena") else 0.8)
     scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
     other_world = getattr(lk.worlds, kind)(seed + len(SEEDS))
-    atlas, rows = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m), []
+    atlas = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m)
+    store, topology, rows = atlas.store, atlas.topology, []
     for number, query in enumerate(rng.integers(len(scene.queries), size=QUERIES + FOREIGN)):
         conditions = lk.Conditions(
             daylight=random_daylight(rng) if lit else None,
@@ -66,19 +68,26 @@ def examples(seed):
         )
         world = scene.world if number < QUERIES else replace(other_world, shape=scene.world.shape)
         rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
-        rig.move_to(lk.Pose(*scene.queries.poses[query]))
-        search = atlas.store.search(small(rig.grab()), atlas.shortlist, atlas.topology.stations)
-        match = search.match()
-        place = search.views[match.rank]
-        near = atlas.topology.near(place)[search.views]
-        weights = likelihoods(search.by_view, SOFTNESS) * atlas.topology.uniform()[search.views]
-        truth = {
-            "right": number < QUERIES and scene.right_places(query)[place],
-            "covered": rig.hidden.mean() > 0.4,
-            "share": weights[near].sum() / weights.sum(),
-        }
-        # A follower compares a view only with those that it expects, and so has no rivals.
-        rows += [truth | measures(search, match, rivals) for rivals in (~near, near & ~near)]
+        pose = lk.Pose(*scene.queries.poses[query])
+        rig.move_to(pose)
+        view, right_places = small(rig.grab()), scene.right_places(query) & (number < QUERIES)
+        everywhere = store.search(view, atlas.shortlist, topology.stations)
+        # A follower compares a view only with a few that it expects, rightly or not.
+        nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()
+        expected = nearest if rng.random() < 0.6 else rng.integers(len(topology))
+        few = np.unique((expected + np.arange(-1, 2)).clip(0, len(topology) - 1))
+        for search in everywhere, store.compare(everywhere.seen, everywhere.tilt, few):
+            match = search.match()
+            place = search.views[match.rank]
+            near = topology.near(place)[search.views] | (search is not everywhere)
+            weights = likelihoods(search.by_view, SOFTNESS) * topology.uniform()[search.views]
+            error_deg = wrap_deg(topology.poses[place, 2] + match.fit.facing_deg - pose.heading_deg)
+            truth = {
+                "right": right_places[place] and abs(error_deg) < 30,
+                "covered": rig.hidden.mean() > 0.4,
+                "share": weights[near].sum() / weights.sum(),
+            }
+            rows.append(truth | measures(search, match, ~near))
     return rows
 
 

@@ -20,17 +20,16 @@ import numpy as np
 import torch
 from pairs import generated_views
 from scipy.ndimage import gaussian_filter
-from torch.nn.functional import interpolate, pad
+from torch.nn.functional import interpolate, normalize, pad
 from tqdm import trange
 
 import labkit as lk
-from labkit.sight.describing import SHIPPED, edges
-from labkit.sight.store import SHAPE, small
+from labkit.sight.describing import SHAPE, SHIPPED, edges, small
 
-CHANNELS = 2, 16, 32, 32, 16
+CHANNELS = 2, 16, 32, 32, 17
 SIZES = (4, 3), (4, 3), (3, 1), (1, 3)  # of each layer's filters; an even height halves the rows
-WORLDS, SPOTS = 2, 4  # in a batch; other spots of the same world are the hard ones to tell apart
-STEPS, RATE = 15_000, 0.012
+WORLDS, SPOTS = 3, 4  # in a batch; other spots of the same world are the hard ones to tell apart
+STEPS, RATE = 15_000, 0.01
 STRIDE = 5  # columns between the sectors that must find their twins
 SPARSE = 4  # of the other spots' columns, only one in so many is tried
 
@@ -55,8 +54,8 @@ class Network(torch.nn.Module):
         responses = pad(views, (0, 0, reach, reach, 0, 0), "circular").permute(0, 3, 1, 2)
         for number, layer in enumerate(self.layers):
             responses = layer(responses.relu() if number else responses)
-        vectors = responses.permute(0, 2, 3, 1)
-        return vectors / (vectors.square().sum(dim=3, keepdim=True) + 1).sqrt()
+        responses = responses.permute(0, 2, 3, 1)
+        return responses[..., :1].sigmoid() * normalize(responses[..., 1:], dim=3)
 
     def save(self, path):
         """Write the file that `lk.sight.load_eye` reads."""
@@ -76,14 +75,14 @@ def likeness(first, second):
 def contrastive_loss(first, second, sharpness):
     """How surprising it is, on average, that a sector's twin is where it truly is."""
     spots, _, columns, _ = first.shape
-    sectors, rivals = first[:, :, ::STRIDE], second[:, :, ::SPARSE]
-    common_first = likeness(sectors, first[:, :, ::SPARSE]).mean(dim=2, keepdim=True)
-    common_second = likeness(second, rivals).mean(dim=2)
+    sectors, rivals = first[:, :, ::STRIDE], first[:, :, ::SPARSE]
+    common = likeness(first, rivals).mean(dim=2)
+    common_second = likeness(second, second[:, :, ::SPARSE]).mean(dim=2)
 
-    own = likeness(sectors, second) - common_first - common_second[:, None]
+    own = likeness(sectors, second) - common[:, ::STRIDE, None] - common_second[:, None]
     everywhere = likeness(torch.cat(list(sectors), dim=1), torch.cat(list(rivals), dim=1))
-    others = everywhere.view(spots, -1, spots, rivals.shape[2]) - common_second[:, ::SPARSE]
-    others = sharpness * (others - common_first[..., None]) + np.log(SPARSE)
+    others = everywhere.view(spots, -1, spots, rivals.shape[2]) - common[:, ::SPARSE]
+    others = sharpness * (others - common[:, ::STRIDE, None, None]) + np.log(SPARSE)
     others = others.masked_fill(torch.eye(spots, dtype=bool)[:, None, :, None], -torch.inf)
 
     # A step shifts near things by a few columns, so the twin may be anywhere nearby.
@@ -111,8 +110,9 @@ def spoilt(view, occluder, rng):
 def batch(views, rng):
     """The edges of some spots' first views, and then of their second ones."""
     worlds, spots, looks = views.shape[:3]
+    two_looks = rng.permutation(looks)[:2]
     pairs = [
-        views[world, spot, rng.permutation(looks)[:2]]
+        views[world, spot, two_looks]
         for world in rng.permutation(worlds)[:WORLDS]
         for spot in rng.permutation(spots)[:SPOTS]
     ]
@@ -128,7 +128,7 @@ def learn(views, steps):
     """An eye, from small views (worlds, spots, looks, rows, columns) with greys from 0 to 255."""
     torch.manual_seed(0)
     rng, network = np.random.default_rng(0), Network()
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.98))
+    optimiser = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.98), weight_decay=0.05)
     for step in trange(steps, desc="Learning"):
         # The rate climbs for a moment at first, and in the end falls to nothing.
         optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / 50, 1, 1.5 * (1 - step / steps))

@@ -21,8 +21,8 @@ from labkit.geometry import Floats, Ints
 from labkit.panorama import Image, azimuths_deg
 from labkit.place.eigenspace import Eigenspace
 from labkit.place.topology import Topology
-from labkit.sight.store import Store, small
-from labkit.sight.unchanging import without_the_unchanging
+from labkit.sight.describing import small
+from labkit.sight.store import Store
 from labkit.tags import CLASS_OF_TAG
 
 _SHORTLIST = 64
@@ -93,7 +93,7 @@ def _robust_map_2(topology: Topology, matcher: Any, tilt_search: Any, **_: objec
 def _sector_memory(stored: Any, layout: Any, seed: int, **_: object) -> Any:
     eye, images = stored.retina.eye, stored.images / np.float32(255)
     images[..., np.abs(azimuths_deg(images.shape[2])) > eye.field_of_view_deg / 2] = np.nan
-    store = Store.of(without_the_unchanging(images), stored.retina.elevation_deg)
+    store = Store.of(images, stored.retina.elevation_deg)
     return _part("sector-memory", eye=eye, store=store, layout=layout, seed=seed)
 
 

@@ -16,12 +16,12 @@ from labkit.errors import check_count
 from labkit.geometry import Floats
 from labkit.panorama import as_panorama, azimuths_deg
 from labkit.place.topology import Topology
+from labkit.progress import track
 from labkit.recording import Recording
 from labkit.sight.confidence import SURE, judge
-from labkit.sight.describing import Describer
+from labkit.sight.describing import Describer, small
 from labkit.sight.matching import SECTOR_COLUMNS, likelihoods
-from labkit.sight.store import Search, Store, small
-from labkit.sight.unchanging import without_the_unchanging
+from labkit.sight.store import Search, Store
 from labkit.tags import saved_as
 
 SOFTNESS = 0.06  # of the likelihoods of places; `training/fit_confidence.py` prints the best
@@ -149,6 +149,6 @@ def build_robust_map(
     for name, count in ("dimensions", dimensions), ("shortlist", shortlist):
         if count is not None:
             check_count(name, count, 1)
-    views = without_the_unchanging(np.array([small(view) for view in recording.panoramas]))
+    views = map(small, track(recording.panoramas, "Mapping"))
     store = Store.of(views, recording.elevation_deg, describe=describe, dimensions=dimensions)
     return RobustMap(Topology.of(recording), store, shortlist)

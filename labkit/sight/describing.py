@@ -15,18 +15,31 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
+from scipy.special import expit
 
 from labkit.errors import InputError
-from labkit.panorama import Image
+from labkit.panorama import Image, resize
 from labkit.sight import _kernels
 from labkit.tags import saved_as
 
 Describer = Callable[[Image], Image]
 
+SHAPE = 32, 120  # the rows and columns of a small view
 SHIPPED = Path(__file__).with_name("eye.npz")
 _DARK = 0.1  # this share of the mean grey is added before the logarithm, to quieten noisy shadows
 _FAINT = 0.05  # an edge that is stronger than this counts only as its square root
 TINY = np.float32(1e-6)  # keeps a black or a blank view from dividing by zero
+
+
+def small(panorama: Image) -> Image:
+    """A view at the size at which it is stored and compared, with its brightest pixel at one."""
+    view = np.maximum(resize(panorama, SHAPE), 0)
+    return np.asarray(view / (np.fmax(view, 0).max() + TINY))
+
+
+def lengths(vectors: Image) -> Image:
+    """The lengths of some vectors (..., numbers). This is quicker than `np.linalg.norm`."""
+    return np.asarray(np.sqrt(np.einsum("...n,...n->...", vectors, vectors)))
 
 
 def edges(view: Image) -> Image:
@@ -85,7 +98,9 @@ class LearntEye:
             patches = _kernels.patches(responses, height, width, 1 if height % 2 else 2)
             responses = patches @ filters.reshape(-1, channels)
             responses += biases
-        return responses
+        # The first channel says how far a cell is to be heeded, and the others what is in it.
+        heed, vectors = expit(responses[..., 0]), responses[..., 1:]
+        return np.asarray(vectors * (heed / (lengths(vectors) + TINY))[..., None])
 
 
 def load_eye(path: str | Path = SHIPPED) -> LearntEye:

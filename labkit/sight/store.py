@@ -12,27 +12,22 @@ import numpy as np
 import PIL.Image
 
 from labkit.errors import InputError
-from labkit.geometry import Floats, Ints
+from labkit.geometry import Bools, Floats, Ints
 from labkit.panorama import Image, filled, resize
 from labkit.progress import track
 from labkit.sight import matching
-from labkit.sight.describing import TINY, Describer, LearntEye, shipped_eye
+from labkit.sight.describing import SHAPE, Describer, LearntEye, lengths, shipped_eye
 from labkit.sight.levelling import LEVEL, Span, find_tilt, levelled
-from labkit.sight.matching import GRID, Cells, Match, best_fit
+from labkit.sight.matching import GRID, SECTOR_COLUMNS, Cells, Match, best_fit
 from labkit.sight.shortlist import Vocabulary
+from labkit.sight.unchanging import unchanging
 from labkit.tags import saved_as
 
-SHAPE = 32, 120  # the rows and columns of a small view
 BANDS = 8
 _QUALITY = 90  # of WebP, at which a small view takes about 1.2 kB
+_LUCK = 0.3  # the evidence that levelling may add by chance
 _PROBES = 8  # views on which `look_alike` is measured
 _CONTENDERS = 3  # the likeliest views, against each of which a search tries to level
-
-
-def small(panorama: Image) -> Image:
-    """A view at the size at which it is stored and compared, with its brightest pixel at one."""
-    view = np.maximum(resize(panorama, SHAPE), 0)
-    return np.asarray(view / (np.fmax(view, 0).max() + TINY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +85,7 @@ class Store:
     @classmethod
     def of(cls, small_views: Iterable[Image], elevation_deg: Span | None, **options: Any) -> Store:
         """Store some views that are `small`."""
-        files = [_packed(view) for view in track(small_views, "Storing")]
+        files = [_packed(view) for view in small_views]
         joined = np.frombuffer(b"".join(files), dtype=np.uint8)
         return cls(joined, np.cumsum([len(file) for file in files]), elevation_deg, **options)
 
@@ -113,15 +108,22 @@ class Store:
         return np.array([_unpacked(file) for file in np.split(self.files, self.ends[:-1])])
 
     @cached_property
+    def unchanging(self) -> Bools:
+        """The pixels (rows, columns) that are the same in every view, and so tell nothing."""
+        return unchanging(self.views)
+
+    @cached_property
     def cells(self) -> Cells:
-        """The sectors of every view."""
+        """The sectors of every view, less what is `unchanging`."""
         first = self.cells_of(self.views[0]).sectors()
         vectors = np.empty((len(self), *first.vectors.shape), dtype=np.float32)
         commonness = np.empty(vectors.shape[:-1], dtype=np.float32)
         for k, view in enumerate(track(self.views, "Describing")):
             sectors = self.cells_of(view).sectors()
             vectors[k], commonness[k] = sectors.vectors, sectors.commonness
-        return Cells(vectors, commonness)
+        telling = resize(~self.unchanging, (BANDS, SHAPE[1]))[:, ::SECTOR_COLUMNS]
+        vectors *= telling[..., None]
+        return Cells(vectors, commonness * telling)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -146,7 +148,7 @@ class Store:
         vectors = self._vectors(view)
         if self.dimensions:
             vectors = vectors @ self._axes
-        vectors /= np.sqrt(np.einsum("bcn,bcn->bc", vectors, vectors) + 1)[..., None]
+        vectors /= np.maximum(lengths(vectors), 1)[..., None]
         if np.isnan(view).any():
             vectors *= resize(np.isfinite(view), (BANDS, view.shape[1]))[..., None]
         return Cells.of(vectors)
@@ -178,8 +180,8 @@ class Store:
 
     def tilt_from(self, view: Image, stored: int, facing_deg: float) -> Floats:
         """How a small view leans, if it faces `facing_deg` to the left of a `stored` one."""
-        expected = np.roll(self.views[stored], round(facing_deg / 360 * SHAPE[1]), axis=1)
-        return find_tilt(view, expected.astype(np.float32))
+        expected = np.where(self.unchanging, np.nan, self.views[stored].astype(np.float32))
+        return find_tilt(view, np.roll(expected, round(facing_deg / 360 * SHAPE[1]), axis=1))
 
     def cells_at(self, view: Image, tilt: Floats) -> Cells:
         """The cells of a small view, once `tilt` has been taken out."""
@@ -230,7 +232,9 @@ class Store:
             if tilt.any():
                 tried = self.compare(self.cells_at(view, tilt), tilt, contenders)
                 best = max(best, tried, key=lambda search: search.by_view.max())
-        return best if best is as_it_is else everywhere(best.seen, best.tilt)
+        # One of several tries will gain a little by luck.
+        is_better = best.by_view.max() > as_it_is.by_view.max() + _LUCK
+        return everywhere(best.seen, best.tilt) if is_better else as_it_is
 
 
 def _packed(view: Image) -> bytes:

@@ -11,8 +11,7 @@ import numpy as np
 
 from labkit.geometry import Bools
 from labkit.panorama import Image, filled, resize
-from labkit.sight.describing import edges
-from labkit.sight.store import small
+from labkit.sight.describing import edges, small
 
 FEWEST_VIEWS = 6  # in fewer, scenery may have stayed the same by chance
 _MOST_VIEWS = 100
@@ -31,7 +30,7 @@ def unchanging(views: Sequence[Image] | Image) -> Bools:
         return np.zeros(views[0].shape, dtype=bool)
     mean_nearby = partial(uniform_filter, size=_PATCH, mode=("nearest", "wrap"))
     sample = views[:: len(views) // _MOST_VIEWS + 1]
-    each_view = [edges(mean_nearby(filled(small(view)))) for view in sample]
+    each_view = [edges(mean_nearby(filled(small(view.astype(np.float32))))) for view in sample]
     changes = mean_nearby(np.var(each_view, axis=0).sum(axis=2))
     still = changes < _LEAST_CHANGE * changes.mean()
     # Near the thing's outline, the changes behind it have been blurred in. So it is widened again.

@@ -17,8 +17,9 @@ from labkit.geometry import Bools, Floats, Ints, unit_vectors, wrap_deg
 from labkit.progress import track
 from labkit.route.sector_memory import _kernels
 from labkit.sight import matching
+from labkit.sight.describing import SHAPE
 from labkit.sight.matching import FAR, NEAR, Fit, best_fit, parallax_grid
-from labkit.sight.store import SHAPE, Store
+from labkit.sight.store import Store
 from labkit.tags import saved_as
 
 _REACH = 12  # views this close in a recording may be neighbours: two stations of a corridor
@@ -165,6 +166,7 @@ _LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR, (NEAR + FAR) / 2, FAR)
 # Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
 # a turn loses this much evidence, and a small one a part of it.
 _TURN_COST = 1.0
+_LD = 0, 0.5, 1
 _LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
@@ -176,8 +178,8 @@ def lay_out(store: Store, poses: Floats, bounds: Sequence[int]) -> Layout:
 
     @cache
     def compare(first: int, second: int) -> Fit:
-        gains = matching.gains(cells_of(first).sectors()[None], cells_of(second))
-        return best_fit(matching.search(gains, _LINK_GRID)[0] - costs, _LINK_GRID)
+        gains = matching.gains(store.cells[np.array([first])], cells_of(second))
+        return best_fit(matching.search(gains, _LINK_GRID, _LD)[0] - costs, _LINK_GRID)
 
     routes = [range(start, end) for start, end in pairwise(bounds)]
     parts = [vars(_one_route(poses, compare, frames, k)) for k, frames in enumerate(routes)]

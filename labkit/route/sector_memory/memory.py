@@ -14,9 +14,8 @@ from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.scanning import Scan
 from labkit.route.sector_memory.layout import Layout, lay_out
 from labkit.route.sector_memory.tracker import SHORTLIST, SectorTracker, Sighting, turn_to_route_deg
-from labkit.sight.describing import Describer
-from labkit.sight.store import SHAPE, Store, small
-from labkit.sight.unchanging import without_the_unchanging
+from labkit.sight.describing import SHAPE, Describer, small
+from labkit.sight.store import Store
 from labkit.tags import saved_as
 
 
@@ -136,7 +135,7 @@ def train_sector_memory(
     - Of several routes, each has its own start and end, and the agent follows the one that it
       finds itself on. `route_starts` holds the first frame of each.
 
-    Whatever is the same in all the views of a route is left out. `describe` is a describer in
+    Whatever is the same in all the views is left out. `describe` is a describer in
     place of labkit's learnt eye; see `lk.sight`.
     """
     bounds = [*route_starts, len(recording)]
@@ -148,8 +147,7 @@ def train_sector_memory(
             f"normalise={eye.normalise!r}. Leave that out, or choose another method."
         )
     eye = eye.fitted(recording, columns=SHAPE[1], rows=SHAPE[0])
-    views = np.array([small(eye.whole(view)) for view in recording.panoramas])
-    views = np.concatenate([without_the_unchanging(each) for each in np.split(views, bounds[1:-1])])
+    views = [small(eye.whole(view)) for view in recording.panoramas]
     every_view = Store.of(views, eye.elevation_deg or eye.span_deg, describe=describe)
     layout = lay_out(every_view, recording.poses, bounds)
     return SectorMemory(eye, every_view.only(layout.frames), layout, seed)

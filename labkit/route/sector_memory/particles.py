@@ -7,8 +7,8 @@ Each step of a run has three parts.
 3. `resample` draws a new crowd, in which the heavy particles have many copies.
 
 So odometry carries the belief through moments when nothing is recognised, and each recognised view
-draws it together again. A particle also guesses two things about the robot, which are learnt in the
-same way: how long its steps really are, and how far askew its camera is.
+draws it together again. A particle also guesses how long the robot's steps really are, and that is
+learnt in the same way.
 """
 
 from __future__ import annotations
@@ -23,16 +23,18 @@ from numpy.random import Generator
 from labkit.geometry import Floats, Ints, Pose
 from labkit.route.sector_memory.layout import Layout, displaced
 from labkit.sight import matching
-from labkit.sight.matching import NEAR, Fit
-from labkit.sight.store import SHAPE, Search
+from labkit.sight.describing import SHAPE
+from labkit.sight.matching import Fit
+from labkit.sight.store import Search
 
 COUNT = 160
+_PSOFT = 0.2
 # Standard deviations.
+_SCATTER = 0.05  # of the parallax, round a fit
 _SLIP = 0.2  # of a step's end, as a share of its length
 _TURN_ERROR_DEG = 6.0
 _PACE_IN_METRES, _PACE_BY_SIGHT = 0.1, 0.5  # of the logarithm of the pace, at first
-_ASKEW_DEG = 12.0  # at first
-_DRIFT = 0.15  # of the change of those two from one step to the next, as a share of the above
+_DRIFT = 0.15  # of its change from one step to the next, as a share of the above
 
 _COLUMN_DEG = 360 / SHAPE[1]
 _TURN_ERRORS = np.arange(-8, 8)  # in columns
@@ -44,14 +46,12 @@ class Particles:
 
     poses: (COUNT, 3), of the camera, in the layout's frame. views: the stored view nearest to each.
     pace: the layout's units of length in a metre of odometry.
-    askew_deg: how far the camera faces to the left of the way that the robot drives.
     """
 
     layout: Layout
     poses: Floats
     views: Ints
     pace: Floats
-    askew_deg: Floats
 
     @cached_property
     def offsets(self) -> Floats:
@@ -71,37 +71,31 @@ class Particles:
 
 def scatter(layout: Layout, view: int, fit: Fit, step_m: float, rng: Generator) -> Particles:
     """Start afresh, with particles round a fit to one stored view."""
-    parallax = rng.normal((fit.forward, fit.left), NEAR, (COUNT, 2))
+    parallax = rng.normal((fit.forward, fit.left), _SCATTER, (COUNT, 2))
     views = np.full(COUNT, view)
     poses = displaced(layout.poses[views], parallax * layout.scenery[view])
     poses[:, 2] += fit.facing_deg
     # With no metres to go by, the first guess is that the views lie one step apart.
     usual_pace = 1.0 if layout.in_metres[view] else layout.spacing[view] / step_m
     pace = usual_pace * rng.lognormal(0, _pace_doubt(layout, view), COUNT)
-    askew_deg = rng.normal(0, _ASKEW_DEG, COUNT)
-    return Particles(layout, poses, layout.nearest(poses, views), pace, askew_deg)
+    return Particles(layout, poses, layout.nearest(poses, views), pace)
 
 
 def predict(particles: Particles, moved: Pose, step_m: float, rng: Generator) -> Particles:
     """Make the move that odometry reports. Even a robot that stands may have been nudged."""
     layout, views = particles.layout, particles.views
     pace = particles.pace * rng.lognormal(0, _DRIFT * _pace_doubt(layout, views[0]), COUNT)
-    askew_deg = rng.normal(particles.askew_deg, _DRIFT * _ASKEW_DEG)
     slip_m = _SLIP * max(math.hypot(*moved.xy_m), step_m / 2)
     steps_m = rng.normal(moved.xy_m, slip_m, (COUNT, 2))
-
-    robots = particles.poses.copy()
-    robots[:, 2] -= askew_deg
-    poses = displaced(robots, steps_m * pace[:, None])
-    poses[:, 2] += askew_deg + moved.heading_deg
-    return Particles(layout, poses, layout.nearest(poses, views), pace, askew_deg)
+    poses = displaced(particles.poses, steps_m * pace[:, None])
+    poses[:, 2] += moved.heading_deg
+    return Particles(layout, poses, layout.nearest(poses, views), pace)
 
 
-def weigh(particles: Particles, search: Search, here: float, rng: Generator) -> tuple[Floats, Ints]:
-    """The weights (COUNT, errors) of each particle at each error that its last turn may have had.
+def explain(particles: Particles, search: Search, rng: Generator) -> tuple[Floats, Ints]:
+    """The evidence (COUNT, errors) for each particle, at each error that its last turn may have had.
 
-    Also return the turns that those stand for, in columns to the left of the particle's view. The
-    view counts only as far as it is probable that it is from `here`.
+    Also return the turns that those stand for, in columns to the left of the particle's view.
     """
     # Rounding at random keeps turns that are smaller than a column, on average.
     columns = np.floor(particles.facing_deg / _COLUMN_DEG + rng.random(COUNT)).astype(np.int64)
@@ -112,9 +106,13 @@ def weigh(particles: Particles, search: Search, here: float, rng: Generator) -> 
     shown_at = matching.columns_at(parallax, turns[:, 0], SHAPE[1])
     evidence = matching.evidence(search.gains, is_at.argmax(axis=1), shown_at, len(_TURN_ERRORS))
     evidence[~is_at.any(axis=1)] = 0  # its view was not among those compared
+    return evidence, turns
+
+
+def weigh(evidence: Floats) -> Floats:
+    """Bayes' rule: the chance of each error in the turn, times the likelihood of the view."""
     prior = np.exp(-0.5 * (_TURN_ERRORS * _COLUMN_DEG / _TURN_ERROR_DEG) ** 2)
-    if_here = prior * matching.likelihoods(evidence)
-    return here * if_here / if_here.sum() + (1 - here) * prior / prior.sum() / COUNT, turns
+    return np.asarray(prior * matching.likelihoods(evidence, _PSOFT))
 
 
 def resample(particles: Particles, weights: Floats, turns: Ints, rng: Generator) -> Particles:
@@ -124,7 +122,7 @@ def resample(particles: Particles, weights: Floats, turns: Ints, rng: Generator)
     drawn, error = np.divmod(np.searchsorted(totals, marks), weights.shape[1])
     layout, poses, views = particles.layout, particles.poses[drawn], particles.views[drawn]
     poses[:, 2] = layout.poses[views, 2] + turns[drawn, error] * _COLUMN_DEG
-    return Particles(layout, poses, views, particles.pace[drawn], particles.askew_deg[drawn])
+    return Particles(layout, poses, views, particles.pace[drawn])
 
 
 def _pace_doubt(layout: Layout, view: int) -> float:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,18 +18,22 @@ from labkit.panorama import Image
 from labkit.route.eye import Eye
 from labkit.route.guidance import Guidance
 from labkit.route.sector_memory.layout import Layout
-from labkit.route.sector_memory.particles import Particles, predict, resample, scatter, weigh
+from labkit.route.sector_memory.particles import Particles, explain, predict, resample, scatter, weigh
 from labkit.sight.confidence import SURE, judge
+from labkit.sight.describing import SHAPE, small
 from labkit.sight.levelling import LEVEL, in_degrees
 from labkit.sight.matching import Fit, Match
-from labkit.sight.store import SHAPE, Search, Store, small
+from labkit.sight.store import Search, Store
 
 SHORTLIST = 12  # stored views that a search of the whole memory matches in full
 _VIEWS_MATCHED = 3  # at other times
+_CERTAIN = 0.97
+_REC = 0.3
+_ARR = 0.5
 _TIE = 0.7  # a place with this share of the best evidence fits about as well
 _LOOKS_BETWEEN_SEARCHES = 3
-_JOLT_DEG = 24.0  # a view that faces this far from the belief shows a turn that odometry missed
 _AIM_AHEAD = 2.5  # strides; aiming much nearer overshoots the route
+_STEPS_OF_TRUST = 999  # the camera is taken to have looked straight ahead for so many steps before
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 
 
@@ -105,6 +109,7 @@ class SectorTracker:
         # Whether the belief rests on a view that fitted nowhere else, or on the caller's word.
         self._anchored = from_start
         self._doubt, self._unsettled_looks, self._walked_m = 0, 0, 0.0
+        self._askew_deg = 0.0
         self._recent: deque[float] = deque(maxlen=_RECENT_VIEWS)
 
     def update(self, panorama: Image, moved: Pose, offsets_deg: Floats) -> Guidance:
@@ -113,18 +118,27 @@ class SectorTracker:
         if self._particles is None:
             particles = self._set_out(view)
         else:
-            particles = predict(self._particles, moved, self._step_m, self._rng)
+            step = Pose(0, 0, -self._askew_deg).moved(*moved.xy_m)  # as the camera sees it
+            step = Pose(*step.xy_m, moved.heading_deg)
+            particles = predict(self._particles, step, self._step_m, self._rng)
         self._walked_m += math.hypot(*moved.xy_m)
         sighting = self._look_near(view, particles)
 
         found = self._better_place(view, particles, sighting)
         if found is not None:
             particles, sighting = self._scatter(found.view, found.match.fit), found
-
-        weights, turns = weigh(particles, sighting.search, sighting.here, self._rng)
+        expected = particles
+        evidence, turns = explain(particles, sighting.search, self._rng)
+        if sighting.is_sure and evidence.max() < _TIE * sighting.match.fit.evidence:
+            # No particle is where the view plainly is. Odometry has missed a jolt.
+            fresh = self._scatter(sighting.view, sighting.match.fit)
+            particles = replace(fresh, pace=particles.pace)
+            evidence, turns = explain(particles, sighting.search, self._rng)
+        weights = weigh(evidence)
         self._particles = resample(particles, weights, turns, self._rng)
+        self._learn_askew(expected, self._particles, moved)
 
-        self._doubt = max(self._doubt + (-1 if sighting.here > 1 / 2 else 1), 0)
+        self._doubt = max(self._doubt + (-1 if sighting.here > _REC else 1), 0)
         self._doubt = 0 if sighting.is_sure else self._doubt
         if self._recent and math.hypot(*moved.xy_m) < self._step_m / 2:
             # Looks from one spot are one witness, so only the best of them is kept.
@@ -132,6 +146,16 @@ class SectorTracker:
         else:
             self._recent.append(sighting.here)
         return self._guidance(self._particles, sighting, offsets_deg, panorama.shape[1])
+
+    def _learn_askew(self, expected: Particles, found: Particles, moved: Pose) -> None:
+        """A camera that faces to the left of the way that it is driven keeps ending up to the right.
+
+        The estimate is a running mean of those surprises, over all the way that has been walked.
+        """
+        if any(moved.xy_m):
+            left_m = (found.offsets[:, 1].mean() - expected.offsets[:, 1].mean()) / found.pace.mean()
+            walked_m = self._walked_m + _STEPS_OF_TRUST * self._step_m
+            self._askew_deg -= math.degrees(left_m / walked_m)
 
     # Looking.
 
@@ -173,7 +197,7 @@ class SectorTracker:
         self._unsettled_looks = 0 if near.is_sure and self._anchored else self._unsettled_looks + 1
         if self._unsettled_looks and self._unsettled_looks % _LOOKS_BETWEEN_SEARCHES == 0:
             found = self._look_everywhere(view)
-            if found.is_sure and near.match.fit.evidence < _TIE * found.match.fit.evidence:
+            if found.here > (_CERTAIN if self._anchored else SURE) and near.match.fit.evidence < _TIE * found.match.fit.evidence:
                 self._anchored = found.is_unique
                 return found
             agrees = not self._layout.rivals(found.view, np.array([near.view]))[0]
@@ -183,9 +207,7 @@ class SectorTracker:
             start = self._look_at_starts(view)
             if start.is_sure and self._layout.along[near.view] > self._gap(start, near) * 2:
                 return start  # the end of a round trip is also its start
-
-        jolt_deg = wrap_deg(near.match.fit.facing_deg - mean_angle_deg(particles.facing_deg))
-        return near if near.is_sure and abs(jolt_deg) > _JOLT_DEG else None
+        return None
 
     def _scatter(self, view: int, fit: Fit) -> Particles:
         return scatter(self._layout, view, fit, self._step_m, self._rng)
@@ -219,13 +241,13 @@ class SectorTracker:
         turn_deg = mean_angle_deg(
             -np.degrees(np.arctan2(left, _AIM_AHEAD * stride))
             - particles.facing_deg
-            + particles.askew_deg
+            + self._askew_deg
         )
         limit_deg = float(np.abs(offsets_deg).max())
         length = layout.along[view] + layout.to_go[view]
         at_end = self._is_at_end(particles)
         beside = abs(left.mean()) < _AIM_AHEAD * stride
-        convinced = self._anchored and sighting.here > 1 / 2 and np.mean(self._recent) >= SURE
+        convinced = self._anchored and sighting.here > _REC and np.mean(self._recent) >= _ARR
         return Guidance(
             offsets_deg=offsets_deg,
             scores=sighting.scores_at(offsets_deg),
