@@ -37,10 +37,18 @@ def jumble(seed):
     return lk.worlds.World("jumble", {}, area, panels, places=places_m, eye_height_m=1.0)
 
 
+def thicket(seed):
+    """Two meadows in one, whose places lie anywhere: also deep in the grass."""
+    first, second = lk.worlds.meadow(seed), lk.worlds.meadow(seed + len(SEEDS))
+    objects = first.objects | {f"other {name}": mesh for name, mesh in second.objects.items()}
+    places_m = np.random.default_rng(seed).uniform(1, 9, (SPOTS, 2))
+    return replace(first, objects=objects, routes={}, places=places_m)
+
+
 # Each kind of world, the size of a step in it in metres, and how often it has daylight, and a lamp.
 KINDS = [
     (lk.worlds.meadow, 0.025, 0.85, 0.0),
-    (lk.worlds.meadow, 0.025, 0.85, 0.1),
+    (thicket, 0.04, 0.9, 0.0),
     (lk.worlds.wood, 0.12, 0.85, 0.1),
     (lk.worlds.yard, 0.14, 0.85, 0.1),
     (lk.worlds.rooms, 0.08, 0.85, 0.7),
@@ -62,7 +70,7 @@ def views_of_world(seed):
     rng = np.random.default_rng(seed)
     make, step_m, lit_share, lamp_share = KINDS[seed % len(KINDS)]
     world, lit = make(seed), rng.random() < lit_share
-    on_the_ground = make is lk.worlds.meadow
+    on_the_ground = make in (lk.worlds.meadow, thicket)
     span_deg = rng.uniform(35, 65), -rng.uniform(10, 25 if on_the_ground else 50)
     height_m = np.exp(rng.uniform(-4.6, -1.9)) if on_the_ground else world.eye_height_m
     world = replace(world, shape=(64, 240), elevation_deg=span_deg, eye_height_m=height_m)

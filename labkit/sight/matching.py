@@ -28,7 +28,8 @@ from labkit.sight import _kernels
 SECTOR_COLUMNS = 3
 CHANCE = 1.6  # times their commonness is what two cells must beat
 EDGE_COST = 0.05  # in perfectly matched sectors
-_DEPTH = 0.5, 1.0, 2.0  # a sector may be this many times nearer than typical scenery, or farther
+# A sector may be endlessly far, as the sky is, or typical, or twice as near as that.
+NEARNESS = 0.0, 1.0, 2.0
 _PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
 _SOFTNESS = 0.15  # see `likelihoods`
 
@@ -85,24 +86,23 @@ def gains(stored: Cells, seen: Cells) -> Floats:
     return np.asarray((likeness - by_chance) / bands)
 
 
-def columns_at(parallax: Floats, turns: Ints | int, columns: int, depth=None) -> Ints:
-    """Where each sector shows, if it is far, middling or near: (guesses, sectors, 3).
+def columns_at(parallax: Floats, turns: Ints | int, columns: int) -> Ints:
+    """Where each sector shows at each `NEARNESS`: (guesses, sectors, 3).
 
     A guess is a row of `parallax` (guesses, 2), and a turn in whole columns to the left.
     """
-    starts, sweeps = _sweeps(columns, depth or _DEPTH)
-    shifts = np.rint(parallax @ sweeps).astype(np.int32).reshape(len(parallax), len(starts), -1)
+    starts = np.arange(0, columns, SECTOR_COLUMNS)
+    sweeps = parallax @ _sweeps(columns)[:, starts]
+    shifts = np.rint(sweeps[..., None] * NEARNESS).astype(np.int32)
     return np.asarray((shifts + starts[:, None] + np.reshape(turns, (-1, 1, 1))) % columns)
 
 
 @cache
-def _sweeps(columns: int, depth: tuple[float, ...]) -> tuple[Ints, Floats]:
-    """Each sector's column, and how many columns to the right a parallax of 1 sweeps it."""
-    starts = np.arange(0, columns, SECTOR_COLUMNS)
-    cos, sin = unit_vectors(azimuths_deg(columns)[starts]).T
+def _sweeps(columns: int) -> Floats:
+    """How many columns to the right each column is swept by a parallax of 1: (2, columns)."""
+    cos, sin = unit_vectors(azimuths_deg(columns)).T
     # A step forward sweeps the sides backward; a step left sweeps what is ahead to the right.
-    radians = np.array([-sin, cos])[..., None] * depth
-    return starts, radians.reshape(2, -1) * columns / (2 * np.pi)
+    return np.array([-sin, cos]) * columns / (2 * np.pi)
 
 
 def evidence(gains: Floats, views: Ints, columns: Ints, turns: int) -> Floats:
@@ -113,11 +113,11 @@ def evidence(gains: Floats, views: Ints, columns: Ints, turns: int) -> Floats:
     return _kernels.fuse(gains, views, columns, turns, np.float32(EDGE_COST))
 
 
-def search(gains: Floats, grid: Floats, depth=None) -> Floats:
+def search(gains: Floats, grid: Floats) -> Floats:
     """The evidence (views, grid, turns) for every view, every parallax and every turn."""
     count, _, columns = gains.shape
     views = np.repeat(np.arange(count), len(grid))
-    found = evidence(gains, views, np.tile(columns_at(grid, 0, columns, depth), (count, 1, 1)), columns)
+    found = evidence(gains, views, np.tile(columns_at(grid, 0, columns), (count, 1, 1)), columns)
     costs = _PARALLAX_COST * np.hypot(*grid.T)[:, None].astype(np.float32)
     return np.asarray(found.reshape(count, len(grid), columns) - costs)
 

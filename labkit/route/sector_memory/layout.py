@@ -18,7 +18,7 @@ from labkit.progress import track
 from labkit.route.sector_memory import _kernels
 from labkit.sight import matching
 from labkit.sight.describing import SHAPE
-from labkit.sight.matching import FAR, NEAR, Fit, best_fit, parallax_grid
+from labkit.sight.matching import FAR, NEAR, NEARNESS, Fit, best_fit, parallax_grid
 from labkit.sight.store import Store
 from labkit.tags import saved_as
 
@@ -166,7 +166,6 @@ _LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR, (NEAR + FAR) / 2, FAR)
 # Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
 # a turn loses this much evidence, and a small one a part of it.
 _TURN_COST = 1.0
-_LD = 0, 0.5, 1
 _LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
@@ -179,7 +178,8 @@ def lay_out(store: Store, poses: Floats, bounds: Sequence[int]) -> Layout:
     @cache
     def compare(first: int, second: int) -> Fit:
         gains = matching.gains(store.cells[np.array([first])], cells_of(second))
-        return best_fit(matching.search(gains, _LINK_GRID, _LD)[0] - costs, _LINK_GRID)
+        # A link's parallax is that of its nearest things, which tell most of where a robot is.
+        return best_fit(matching.search(gains, _LINK_GRID / max(NEARNESS))[0] - costs, _LINK_GRID)
 
     routes = [range(start, end) for start, end in pairwise(bounds)]
     parts = [vars(_one_route(poses, compare, frames, k)) for k, frames in enumerate(routes)]

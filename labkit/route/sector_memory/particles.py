@@ -31,7 +31,7 @@ COUNT = 160
 _PSOFT = 0.2
 # Standard deviations.
 _SCATTER = 0.05  # of the parallax, round a fit
-_SLIP = 0.2  # of a step's end, as a share of its length
+_SLIP = 0.3  # of a step's end, as a share of its length
 _TURN_ERROR_DEG = 6.0
 _PACE_IN_METRES, _PACE_BY_SIGHT = 0.1, 0.5  # of the logarithm of the pace, at first
 _DRIFT = 0.15  # of its change from one step to the next, as a share of the above

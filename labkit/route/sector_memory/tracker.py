@@ -28,12 +28,13 @@ from labkit.sight.store import Search, Store
 SHORTLIST = 12  # stored views that a search of the whole memory matches in full
 _VIEWS_MATCHED = 3  # at other times
 _CERTAIN = 0.97
+_UNSEEN_STEPS = 3
 _REC = 0.3
 _ARR = 0.5
 _TIE = 0.7  # a place with this share of the best evidence fits about as well
 _LOOKS_BETWEEN_SEARCHES = 3
 _AIM_AHEAD = 2.5  # strides; aiming much nearer overshoots the route
-_STEPS_OF_TRUST = 999  # the camera is taken to have looked straight ahead for so many steps before
+_STEPS_OF_TRUST = 12  # the camera is taken to have looked straight ahead for so many steps before
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 
 
@@ -247,7 +248,7 @@ class SectorTracker:
         length = layout.along[view] + layout.to_go[view]
         at_end = self._is_at_end(particles)
         beside = abs(left.mean()) < _AIM_AHEAD * stride
-        convinced = self._anchored and sighting.here > _REC and np.mean(self._recent) >= _ARR
+        convinced = self._anchored and self._doubt <= _UNSEEN_STEPS and np.mean(self._recent) >= _ARR
         return Guidance(
             offsets_deg=offsets_deg,
             scores=sighting.scores_at(offsets_deg),
