@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from labkit.geometry import Pose, wrap_deg
+from labkit.kernels import kernel
 from labkit.panorama import Image, filled, resize, turn_between
 
 # Views are compared as strips of a few rows, and their changes are counted in sectors.
@@ -106,13 +107,27 @@ def _compare(before: Image, after: Image, leeway: int = 1) -> tuple[float, float
     unturned *= np.linalg.norm(seen) / max(np.linalg.norm(unturned), np.finfo(np.float32).eps)
     turn_deg = turn_between(unturned, seen)
     expected = np.roll(unturned, round(turn_deg / 360 * columns), axis=1)
-    difference = seen - expected
-    turned = (difference**2).sum() < _TURN_EXPLAINS * ((seen - unturned) ** 2).sum()
+    turned = ((seen - expected) ** 2).sum() < _TURN_EXPLAINS * ((seen - unturned) ** 2).sum()
+    return turn_deg if turned else 0.0, _share_changed(seen, expected, leeway)
 
-    nearby = np.array([np.roll(expected, each, axis=1) for each in (-leeway, 0, leeway)])
-    surprise = np.abs(seen - seen.clip(nearby.min(axis=0), nearby.max(axis=0)))
-    broad = np.minimum(surprise, np.roll(surprise, 1, axis=1)).max(axis=0)
-    # Noise differs from one pixel to another nearby, and a change in the scene mostly does not.
-    noise = np.median(np.abs(difference - np.roll(difference, _NOISE_GRAIN, axis=1)))
-    changed = np.flatnonzero(broad > _LEAST_CHANGE + _NOISE_MARGIN * noise)
-    return turn_deg if turned else 0.0, len(set(changed * _SECTORS // columns)) / _SECTORS
+
+@kernel
+def _share_changed(seen: Image, expected: Image, leeway: int) -> float:
+    """The share of the sectors in which two neighbouring columns are both a surprise."""
+    rows, columns = seen.shape
+    surprises, roughness = np.empty_like(seen), np.empty_like(seen)
+    for row in range(rows):
+        line, hoped = seen[row], expected[row]
+        for k in range(columns):
+            nearby = hoped[k - leeway], hoped[k], hoped[k + leeway - columns]
+            surprises[row, k] = max(min(nearby) - line[k], line[k] - max(nearby))
+            # Noise differs from one pixel to another nearby, and a change in the scene mostly does not.
+            other = (k - _NOISE_GRAIN) % columns
+            roughness[row, k] = abs(line[k] - hoped[k] - line[other] + hoped[other])
+
+    enough, changed = _LEAST_CHANGE + _NOISE_MARGIN * np.median(roughness), np.zeros(_SECTORS)
+    for row in range(rows):
+        for k in range(columns):
+            if min(surprises[row, k], surprises[row, k - 1]) > enough:
+                changed[k * _SECTORS // columns] = 1
+    return float(changed.mean())

@@ -21,7 +21,9 @@ from labkit.sight.confidence import WEIGHTS, measures
 from labkit.sight.describing import small
 from labkit.sight.matching import likelihoods
 
-SEEDS = range(200, 720)  # 0 and 1 are for reporting, 100 and 101 for tuning, and 1000 up for the eye
+SEEDS = range(
+    200, 720
+)  # 0 and 1 are for reporting, 100 and 101 for tuning, and 1000 up for the eye
 KINDS = "hallway", "meadow", "wood", "hallway", "yard", "rooms", "arena", "meadow"
 QUERIES, FOREIGN = 50, 6  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 1

@@ -121,7 +121,9 @@ def batch(views, rng):
     # An occluder is a piece of some other view, and may be upside down.
     others = views[rng.integers(worlds, size=len(turned)), rng.integers(spots), 0] / 255
     occluders = others[:, :: rng.choice([1, -1])]
-    return torch.tensor(np.array([spoilt(*each, rng) for each in zip(mirrored, occluders, strict=True)]))
+    return torch.tensor(
+        np.array([spoilt(*each, rng) for each in zip(mirrored, occluders, strict=True)])
+    )
 
 
 def learn(views, steps):

@@ -26,7 +26,9 @@ def jumble(seed):
     clump = rng.integers(clumps, size=count)
     centres_m = away_m[clump] * rng.normal(middles[clump], rng.uniform(0.05, 0.2))
 
-    across, up = size * away_m[clump] * rng.lognormal(0, 0.5, (count, 1)) * rng.normal(size=(2, count, 3))
+    across, up = (
+        size * away_m[clump] * rng.lognormal(0, 0.5, (count, 1)) * rng.normal(size=(2, count, 3))
+    )
     upright = rng.random(count) < rng.random()
     across[upright, 2], up[upright, :2] = 0, 0
     halves = [np.stack([across - up, up - across, side * (across + up)], 1) for side in (1, -1)]

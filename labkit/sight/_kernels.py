@@ -7,6 +7,45 @@ from labkit.kernels import kernel
 
 
 @kernel
+def softened_steps(logs: Floats, faint: np.float32) -> Floats:
+    """The differences rightward and downward, (rows, columns, 2), each over √(|itself| + faint)."""
+    rows, columns = logs.shape
+    steps = np.zeros((rows, columns, 2), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            right = column + 1 if column + 1 < columns else 0
+            steps[row, column, 0] = logs[row, right] - logs[row, column]
+            steps[row, column, 1] = logs[min(row + 1, rows - 1), column] - logs[row, column]
+    in_line = steps.ravel()
+    for k in range(len(in_line)):
+        step = in_line[k]
+        in_line[k] = 0 if np.isnan(step) else step / np.sqrt(abs(step) + faint)
+    return steps
+
+
+@kernel
+def votes_for_tilts(seen: Floats, wanted: Floats, drops: Ints) -> Floats:
+    """For each tilt, the sum over strips of how alike two profiles (strips, rows) then are.
+
+    drops: (tilts, strips), by how many rows each strip has sunk. A likeness is squared, so that a
+    few strips that match well outvote many that are hidden.
+    """
+    strips, rows = seen.shape
+    likeness = np.zeros((strips, 2 * rows), np.float32)  # at each drop, from -rows on
+    for strip in range(strips):
+        for row in range(rows):
+            for other in range(np.uint64(rows)):
+                likeness[strip, np.uint64(rows - row) + other] += (
+                    wanted[strip, row] * seen[strip, other]
+                )
+    votes = np.zeros(len(drops))
+    for tilt in range(len(drops)):
+        for strip in range(strips):
+            votes[tilt] += max(likeness[strip, np.uint64(rows + drops[tilt, strip])], 0) ** 2
+    return votes
+
+
+@kernel
 def patches(image: Floats, height: int, width: int, stride: int) -> Floats:
     """What a filter of this size covers at each of its positions: (rows, columns, numbers).
 
@@ -36,6 +75,20 @@ def sum_of_squares(products: Floats) -> Floats:
         for k in range(len(total)):
             total[k] += max(band[k], np.float32(0)) ** 2
     return total
+
+
+@kernel
+def columns_at(shifts: Floats, turns: Ints, nearness: tuple[float, ...], columns: int) -> Ints:
+    """Each sector's column (guesses, sectors, nearness), after a turn and a shift by parallax."""
+    guesses, sectors = shifts.shape
+    result, step = np.empty((guesses, sectors, len(nearness)), np.int32), columns // sectors
+    for guess in range(guesses):
+        turn = turns[guess] % columns
+        for sector in range(sectors):
+            for depth, times in enumerate(nearness):
+                column = np.rint(sector * step + turn + times * shifts[guess, sector])
+                result[guess, sector, depth] = column - columns * np.floor((column + 0.5) / columns)
+    return result
 
 
 @kernel

@@ -55,7 +55,7 @@ def measures(search: Search, match: Match, rivals: Bools) -> dict[str, float]:
     usual = search.store.vocabulary.likeness(seen)
 
     perfect = np.maximum(stored_detail**2 - CHANCE * stored.commonness**2, 0).mean(axis=0)
-    by_turn = search.evidence[match.rank].max(axis=0)
+    by_turn = search.by_turn[match.rank]
     turns_deg = wrap_deg(np.arange(len(by_turn)) * 360 / len(by_turn) - match.fit.facing_deg)
     rival_gains = search.gains[rivals].max(axis=(0, 1), initial=0)[match.columns]
     sums = {

@@ -33,7 +33,7 @@ TINY = np.float32(1e-6)  # keeps a black or a blank view from dividing by zero
 
 def small(panorama: Image) -> Image:
     """A view at the size at which it is stored and compared, with its brightest pixel at one."""
-    view = np.maximum(resize(panorama, SHAPE), 0)
+    view = np.maximum(panorama if panorama.shape == SHAPE else resize(panorama, SHAPE), 0)
     return np.asarray(view / (np.fmax(view, 0).max() + TINY))
 
 
@@ -58,11 +58,7 @@ def edges(view: Image) -> Image:
     array of shape (rows, columns, 2)
     """
     logs = np.log(view + _DARK * np.fmax(view, 0).mean() + TINY)
-    steps = np.zeros((*view.shape, 2), dtype=np.float32)
-    steps[:, :, 0] = np.roll(logs, -1, axis=1) - logs
-    steps[:-1, :, 1] = logs[1:] - logs[:-1]
-    steps[np.isnan(steps)] = 0
-    return np.asarray(steps / np.sqrt(np.abs(steps) + _FAINT))
+    return _kernels.softened_steps(logs.astype(np.float32), np.float32(_FAINT))
 
 
 @saved_as("learnt-eye")

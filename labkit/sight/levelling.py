@@ -7,11 +7,11 @@ tilt is that wave's two amplitudes, in rows: how far the scene has sunk ahead, a
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.geometry import Floats, Ints, unit_vectors
 from labkit.panorama import Image, azimuths_deg, tilt
-from labkit.sight.describing import TINY, edges
+from labkit.sight import _kernels
+from labkit.sight.describing import TINY, edges, lengths
 
 Span = tuple[float, float]
 
@@ -23,20 +23,15 @@ _COST_PER_ROW = 0.1  # in perfectly matched strips: with nothing to go by, the c
 _THIN_SPAN: Span = (1.0, -1.0)
 
 
-def find_tilt(view: Image, expected: Image) -> Floats:
+def find_tilt(view: Image, expected: Image, facing_deg: float) -> Floats:
     """The tilt (2,) that best lines up the level edges of a view with those of an `expected` one.
 
-    The two must face the same way.
+    The view faces `facing_deg` to the left of that.
     """
-    seen, wanted = _profiles(view), _profiles(expected)
-    margin = np.zeros((_STRIPS, _MOST_ROWS), dtype=np.float32)
-    shifted = sliding_window_view(np.hstack([margin, seen, margin]), len(view), axis=1)
-    likeness = np.einsum("sdr,sr->sd", shifted, wanted)  # of each strip at each drop
-    # Squaring lets a few strips that match well outvote many that are hidden.
-    votes = np.maximum(likeness, 0) ** 2
+    turned = np.roll(expected, round(facing_deg / 360 * expected.shape[1]), axis=1)
     tilts, drops = _candidates(_STRIPS, _MOST_ROWS)
-    scores = votes.take(drops).sum(axis=0) - _COST_PER_ROW * np.hypot(*tilts.T)
-    return np.asarray(tilts[scores.argmax()])
+    votes = _kernels.votes_for_tilts(_profiles(view), _profiles(turned), drops)
+    return np.asarray(tilts[(votes - _COST_PER_ROW * np.hypot(*tilts.T)).argmax()])
 
 
 def in_degrees(tilt_rows: Floats, rows: int, span: Span) -> tuple[float, float]:
@@ -55,16 +50,16 @@ def levelled(view: Image, tilt_rows: Floats, span: Span | None) -> Image:
 
 def _profiles(view: Image) -> Floats:
     """Each strip's level edges from top to bottom, at a length of one: (strips, rows)."""
-    profiles = np.einsum("rsc->sr", edges(view)[..., 1].reshape(len(view), _STRIPS, -1))
+    strips = edges(view)[..., 1].reshape(len(view), _STRIPS, -1)
+    profiles = np.ascontiguousarray((strips @ np.ones(strips.shape[2], np.float32)).T)
     profiles[:, 1:] += profiles[:, :-1]  # so that edges match a little out of place
-    return np.asarray(profiles / (np.linalg.norm(profiles, axis=1, keepdims=True) + TINY))
+    return np.asarray(profiles / (lengths(profiles)[:, None] + TINY))
 
 
 @cache
 def _candidates(strips: int, most_rows: int) -> tuple[Floats, Ints]:
-    """The tilts (n, 2) to try, and which of the flattened votes (strips, n) each gets."""
+    """The tilts (n, 2) to try, and by how many rows each makes each strip drop: (n, strips)."""
     steps = np.arange(-most_rows, most_rows + 1.0)
     tilts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     tilts = tilts[np.hypot(*tilts.T) <= most_rows]
-    drops = np.rint(unit_vectors(azimuths_deg(strips)) @ tilts.T).astype(int) + most_rows
-    return tilts, drops + np.arange(strips)[:, None] * len(steps)
+    return tilts, np.rint(tilts @ unit_vectors(azimuths_deg(strips)).T).astype(int)

@@ -18,6 +18,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,7 @@ EDGE_COST = 0.05  # in perfectly matched sectors
 # A sector may be endlessly far, as the sky is, or typical, or twice as near as that.
 NEARNESS = 0.0, 1.0, 2.0
 _PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
-_SOFTNESS = 0.15  # see `likelihoods`
+_SOFTNESS = 0.2  # see `likelihoods`
 
 
 def parallax_grid(*sizes: float) -> Floats:
@@ -86,15 +87,15 @@ def gains(stored: Cells, seen: Cells) -> Floats:
     return np.asarray((likeness - by_chance) / bands)
 
 
-def columns_at(parallax: Floats, turns: Ints | int, columns: int) -> Ints:
-    """Where each sector shows at each `NEARNESS`: (guesses, sectors, 3).
+class Guesses(NamedTuple):
+    """Each concerns one of some stored `views`, and has a `parallax` (2,) and a whole `turn`.
 
-    A guess is a row of `parallax` (guesses, 2), and a turn in whole columns to the left.
+    A turn is counted in columns to the left.
     """
-    starts = np.arange(0, columns, SECTOR_COLUMNS)
-    sweeps = parallax @ _sweeps(columns)[:, starts]
-    shifts = np.rint(sweeps[..., None] * NEARNESS).astype(np.int32)
-    return np.asarray((shifts + starts[:, None] + np.reshape(turns, (-1, 1, 1))) % columns)
+
+    views: Ints
+    parallax: Floats
+    turn: Ints
 
 
 @cache
@@ -105,19 +106,23 @@ def _sweeps(columns: int) -> Floats:
     return np.array([-sin, cos]) * columns / (2 * np.pi)
 
 
-def evidence(gains: Floats, views: Ints, columns: Ints, turns: int) -> Floats:
-    """The evidence (guesses, turns) for each guess, and for the same at further turns to the left.
+def _columns_at(guesses: Guesses, columns: int) -> Ints:
+    """Where each sector shows, at each `NEARNESS`: (guesses, sectors, 3)."""
+    shifts = guesses.parallax @ _sweeps(columns)[:, ::SECTOR_COLUMNS]
+    return _kernels.columns_at(shifts, guesses.turn, NEARNESS, columns)
 
-    A guess concerns one of the `views` of `gains`, and has its `columns` from `columns_at`.
-    """
-    return _kernels.fuse(gains, views, columns, turns, np.float32(EDGE_COST))
+
+def evidence(gains: Floats, guesses: Guesses, turns: int) -> Floats:
+    """The evidence (guesses, turns) for each guess, and for the same at further turns."""
+    columns_at = _columns_at(guesses, gains.shape[2])
+    return _kernels.fuse(gains, guesses.views, columns_at, turns, np.float32(EDGE_COST))
 
 
 def search(gains: Floats, grid: Floats) -> Floats:
     """The evidence (views, grid, turns) for every view, every parallax and every turn."""
     count, _, columns = gains.shape
-    views = np.repeat(np.arange(count), len(grid))
-    found = evidence(gains, views, np.tile(columns_at(grid, 0, columns), (count, 1, 1)), columns)
+    views, parallaxes = np.divmod(np.arange(count * len(grid)), len(grid))
+    found = evidence(gains, Guesses(views, grid[parallaxes], 0 * views), columns)
     costs = _PARALLAX_COST * np.hypot(*grid.T)[:, None].astype(np.float32)
     return np.asarray(found.reshape(count, len(grid), columns) - costs)
 
@@ -179,12 +184,16 @@ class Match:
         """From the stored view's cells, and its `gains` (sectors, columns)."""
         sectors, width = np.arange(len(gains)), gains.shape[1]
         turn = round(fit.facing_deg * width / 360)
-        options = columns_at(np.array([[fit.forward, fit.left]]), turn, width)[0]
+        guess = Guesses(np.array([rank]), np.array([[fit.forward, fit.left]]), np.array([turn]))
+        options = _columns_at(guess, width)[0]
         columns = options[sectors, gains[sectors[:, None], options].argmax(axis=1)]
         best = gains[sectors, columns]
         return cls(rank, stored, seen, fit, columns, best, _kernels.clear_sectors(best, EDGE_COST))
 
     def hidden(self, columns: int) -> Bools:
         """Which of the new view's `columns` seem hidden."""
-        shown_deg = azimuths_deg(self.seen.commonness.shape[1])[self.columns]
-        return np.interp(azimuths_deg(columns), shown_deg, self.clear, period=360) < 0.5
+        width = self.seen.commonness.shape[1]
+        sectors = (
+            (np.arange(columns) / columns - self.fit.facing_deg / 360) * width / SECTOR_COLUMNS
+        )
+        return ~self.clear.take(np.rint(sectors).astype(int), mode="wrap")

@@ -46,9 +46,14 @@ class Search:
     evidence: Floats
 
     @cached_property
+    def by_turn(self) -> Floats:
+        """The best evidence (views, turns) for each of the `views` at each turn."""
+        return np.asarray(self.evidence.max(axis=1))
+
+    @cached_property
     def by_view(self) -> Floats:
         """The best evidence for each of the `views`."""
-        return np.asarray(self.evidence.max(axis=(1, 2)))
+        return np.asarray(self.by_turn.max(axis=1))
 
     def match(self, rank: int | None = None) -> Match:
         """The best guess for `views[rank]`; by default, for the view with the most evidence."""
@@ -181,7 +186,7 @@ class Store:
     def tilt_from(self, view: Image, stored: int, facing_deg: float) -> Floats:
         """How a small view leans, if it faces `facing_deg` to the left of a `stored` one."""
         expected = np.where(self.unchanging, np.nan, self.views[stored].astype(np.float32))
-        return find_tilt(view, np.roll(expected, round(facing_deg / 360 * SHAPE[1]), axis=1))
+        return find_tilt(view, expected, facing_deg)
 
     def cells_at(self, view: Image, tilt: Floats) -> Cells:
         """The cells of a small view, once `tilt` has been taken out."""
@@ -189,7 +194,7 @@ class Store:
 
     def compare(self, seen: Cells, tilt: Floats, views: Ints) -> Search:
         """Match a view's cells in full against some stored `views`."""
-        few_at_a_time = np.array_split(views, round(np.sqrt(len(views))))  # to fit in the cache
+        few_at_a_time = [views[k : k + BANDS] for k in range(0, len(views), BANDS)]  # for the cache
         gains = np.concatenate([matching.gains(self.cells[each], seen) for each in few_at_a_time])
         return Search(self, seen, tilt, views, gains, matching.search(gains, GRID))
 

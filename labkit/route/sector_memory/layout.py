@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from labkit.geometry import Bools, Floats, Ints, unit_vectors, wrap_deg
 from labkit.progress import track
 from labkit.route.sector_memory import _kernels
+from labkit.route.sector_memory._kernels import displaced
 from labkit.sight import matching
 from labkit.sight.describing import SHAPE
 from labkit.sight.matching import FAR, NEAR, NEARNESS, Fit, best_fit, parallax_grid
@@ -69,24 +70,14 @@ class Layout:
         rank = np.arange(len(self.routes)) - np.searchsorted(self.routes, self.routes)
         return np.flatnonzero((np.abs(self.along) < self.spacing / 2) & (rank < _REACH))
 
-    def rivals(self, view: int, others: Ints) -> Bools:
+    def rivals(self, view: int, others: Ints | int) -> Bools:
         """Which `others` lie so far from a view that no camera could be within reach of both."""
         gaps = np.hypot(*(self.poses[others, :2] - self.poses[view, :2]).T)
         return np.asarray(gaps > 2 * FAR * self.scenery[view])
 
     def offsets(self, poses: Floats, views: Ints) -> Floats:
-        """How far each pose is forward and to the left of its view: (poses, 2)."""
-        x, y = (poses[:, :2] - self.poses[views, :2]).T
-        cos, sin = unit_vectors(self.poses[views, 2]).T
-        return np.column_stack([x * cos + y * sin, y * cos - x * sin])
-
-
-def displaced(poses: Floats, offsets: Floats) -> Floats:
-    """`poses` (n, 3), each moved forward and to the left by its row of `offsets` (n, 2)."""
-    cos, sin = unit_vectors(poses[:, 2]).T
-    forward, left = offsets.T
-    x, y = forward * cos - left * sin, forward * sin + left * cos
-    return poses + np.column_stack([x, y, np.zeros(len(poses))])
+        """How far each pose is forward of its view, to its left, and turned to its left."""
+        return _kernels.seen_from(self.poses[views], poses)
 
 
 # What the pictures of a recording say about how the camera moved: visual odometry.

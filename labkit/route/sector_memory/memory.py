@@ -13,7 +13,8 @@ from labkit.recording import Recording
 from labkit.route.eye import OPEN_EYE, Eye
 from labkit.route.scanning import Scan
 from labkit.route.sector_memory.layout import Layout, lay_out
-from labkit.route.sector_memory.tracker import SHORTLIST, SectorTracker, Sighting, turn_to_route_deg
+from labkit.route.sector_memory.sighting import look_everywhere
+from labkit.route.sector_memory.tracker import SectorTracker, turn_to_route_deg
 from labkit.sight.describing import SHAPE, Describer, small
 from labkit.sight.store import Store
 from labkit.tags import saved_as
@@ -86,11 +87,10 @@ class SectorMemory:
             Its `confidence` is the probability that the view is from the route. Unless it is sure
             of that, there is no turn.
         """
-        search = self.store.search(small(self.eye.whole(panorama)), SHORTLIST)
-        sighting = Sighting.of(search, self.layout)
-        view, fit = sighting.view, sighting.match.fit
-        left = np.array([fit.left * self.layout.scenery[view]])
-        turn_deg = turn_to_route_deg(self.layout, view, left, np.array([fit.facing_deg]))
+        sighting = look_everywhere(self.store, self.layout, small(self.eye.whole(panorama)))
+        view, fit = sighting.view, sighting.fit
+        left = fit.left * self.layout.scenery[view]
+        turn_deg = turn_to_route_deg(left, fit.facing_deg, self.layout.spacing[view])
         limit_deg = float(np.abs(offsets_deg).max())
         within_deg = min(max(turn_deg, -limit_deg), limit_deg) if sighting.is_sure else None
         return Scan(offsets_deg, sighting.scores_at(offsets_deg), sighting.here, within_deg)
