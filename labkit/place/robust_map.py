@@ -151,4 +151,5 @@ def build_robust_map(
             check_count(name, count, 1)
     views = map(small, track(recording.panoramas, "Mapping"))
     store = Store.of(views, recording.elevation_deg, describe=describe, dimensions=dimensions)
+    store.look_alike  # noqa: B018 (this describes every view now, and not in the first query)
     return RobustMap(Topology.of(recording), store, shortlist)

@@ -10,7 +10,6 @@ import labkit as lk
 from labkit.agents import Ruling
 from labkit.experiments import CONDITIONS, changed_world_trial
 from labkit.geometry import Polyline
-from labkit.route.sector_memory import tracker
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +66,7 @@ def test_it_steers_round_a_bend_with_the_whole_view_hidden(arena, model, path):
 
     agent = lk.agents.RouteFollower(model, step_m=0.1)
     finished = lk.navigate(Blinking(arena), agent, path.pose_at(0))
-    assert sum(scan.confidence == 0 for scan in finished.scans) >= 6
+    assert sum(not scan.sure for scan in finished.scans) >= 6
     assert max(path.nearest(point)[0] for point in finished.path_m) < 0.1
     assert stops_at(path.points_m[-1], finished)
 
@@ -79,10 +78,7 @@ def test_it_can_be_put_down_part_way_and_facing_backward(arena, model, path):
     assert max(abs(action.turn_deg) for action in finished.actions) == 60
 
 
-@pytest.mark.parametrize("stretch", [500, 15])
-def test_it_finds_the_route_again_when_it_is_kidnapped(arena, model, path, stretch, monkeypatch):
-    monkeypatch.setattr(tracker, "_STRETCH", stretch)
-
+def test_it_finds_the_route_again_when_it_is_kidnapped(arena, model, path):
     class Kidnapper:
         moves = iter([None] * 4 + [path.pose_at(1.7)])
 

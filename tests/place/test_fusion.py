@@ -2,12 +2,11 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import pdist
 
 import labkit as lk
-from labkit.place import _kernels, likeness, sector_map
+from labkit.place import sector_map
 from labkit.place.eigenspace import Eigenspace, project_on_each
-from labkit.place.occlusion_chain import OcclusionChain
 from labkit.place.sector_choice import choose_sectors
 from labkit.place.sectors import cut
 
@@ -53,84 +52,6 @@ def test_the_best_pair_is_the_best_of_all_pairs(seed):
 def test_fusion_survives_likelihoods_too_small_for_floats():
     belief = sector_map.fuse(np.tile([[-5000.0], [-5001.0]], (3, 1, 3)), [0, 1, 2])[-1]
     assert np.exp(belief).sum(axis=1) == pytest.approx([1 / (1 + np.exp(-3)), 1 / (1 + np.exp(3))])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_occlusion_chain_agrees_with_summing_over_every_occluder_and_slip(seed):
-    bands, sectors, columns, step = 2, 3, 6, 2
-    chain = OcclusionChain()
-    prior = np.array(chain.prior)
-    ratios = np.random.default_rng(seed).uniform(0.25, 6, (bands, sectors, columns))
-    mixed = chain.band_shows * ratios + 1 - chain.band_shows
-    evidence = [ratios.prod(axis=0), np.ones((sectors, columns)), mixed.prod(axis=0)]
-    change = (1 - chain.switch) * np.eye(3) + chain.switch * prior
-    marginals = np.zeros((sectors, 3, columns))
-    for states, start, slips in product(
-        product(range(3), repeat=3), range(columns), product((-1, 0, 1), repeat=2)
-    ):
-        path = np.cumsum([start, *np.add(slips, step)]) % columns
-        weight = prior[states[0]] / columns * change[states[:-1], states[1:]].prod()
-        weight *= np.prod([chain.slip if slip else 1 - 2 * chain.slip for slip in slips])
-        weight *= np.prod([evidence[state][k, path[k]] for k, state in enumerate(states)])
-        marginals[range(sectors), states, path] += weight
-    total = marginals[0].sum()
-    assert chain.forward(chain.sector_ratios(ratios), step)[0].prod() == pytest.approx(total)
-    assert chain.states(chain.sector_ratios(ratios), step) == pytest.approx(marginals / total)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_chains_kernel_agrees_with_its_plain_twin(seed):
-    chain = OcclusionChain()
-    mismatch = np.random.default_rng(seed).uniform(0.2, 3, (3, 6, 10, 30)).astype(np.float32)
-    plain = [chain.forward(chain.sector_ratios(1 / each**2), 3)[0] for each in mismatch]
-    assert chain.log_gains(mismatch, 3) == pytest.approx(np.log(plain), abs=1e-4)
-
-
-def test_the_matrix_product_gives_the_likelihood_ratio_of_the_formula(atlas, hallway):
-    cells, memory, place = atlas.matcher.cells, atlas.matcher.memory, 7
-    (space,), (sample,) = memory.spaces, memory.samples
-    vectors = cells.describe(hallway.queries.panoramas[place], cells.step)
-    rows, _ = memory.rows(vectors, np.zeros(vectors.shape[1], dtype=bool))
-    by_product = 1 / memory.mismatch(rows, np.array([place]))[0] ** 2
-
-    stored = space.project(cells.describe(hallway.stored.panoramas[place], 1))
-    whole_view = vectors.reshape(-1, cells.length)
-    for band, seen in enumerate(space.project(vectors)):
-        factors = sample[band, -1]
-        sampled = (sample[band, :-2] / (-2 * factors)).T
-        to_map = likeness.likeness(cdist(seen, sampled, "sqeuclidean"), memory.scale) / factors**4
-        to_view = likeness.likeness(cdist(vectors[band], whole_view, "sqeuclidean"), memory.scale)
-        repeated = np.minimum((to_view.sum(axis=1) - 1) / len(whole_view), memory.most_repeated)
-        chance = to_map.mean(axis=1) + memory.repetition * repeated + memory.floor
-        commonness = memory.columns[place, band, -1] ** 4
-        squares = cdist(seen, stored[band], "sqeuclidean")
-        by_formula = likeness.likelihood_ratios(squares, memory.scale, chance[:, None], commonness)
-        assert by_product[band] == pytest.approx(by_formula, rel=2e-3)
-
-
-def best_runs(similarity, threshold, worst):
-    """The plain twin of the shortlist's kernel."""
-    seen, stored, places = similarity.shape
-    best = np.zeros(places)
-    for turn in range(seen):
-        run = np.zeros(places)
-        for k in range(stored + stored // 4):
-            alike = similarity[(turn + k * seen // stored) % seen, k % stored]
-            run = np.maximum(run + np.maximum(alike - threshold, worst), 0)
-            best = np.maximum(best, run)
-    return best
-
-
-def test_the_best_run_wraps_round_and_forgives_one_poor_sector():
-    similarity = np.zeros((8, 8, 1))
-    similarity[range(8), range(8), 0] = [0.9, 0.8, -1, -1, -1, -1, 1.0, -1]
-    assert best_runs(similarity, 0.5, -0.2) == pytest.approx([0.5 - 0.2 + 0.4 + 0.3])
-
-
-def test_the_shortlists_kernel_agrees_with_its_plain_twin():
-    similarity = np.random.default_rng(0).uniform(-1, 1, (24, 8, 5)).astype(np.float32)
-    best = _kernels.best_runs(similarity, np.float32(0.3), np.float32(-0.2))
-    assert best == pytest.approx(best_runs(similarity, 0.3, -0.2), abs=1e-5)
 
 
 def test_the_best_window_agrees_with_trying_every_window_and_turn():

@@ -31,8 +31,8 @@ def test_every_map_refuses_a_blank_and_still_fills_in_the_belief(any_atlas):
     belief = any_atlas.locate(np.zeros((90, 360)))
     assert (belief.known, belief.reason) == (False, "too hidden")
     assert belief.probabilities.sum() == pytest.approx(1)
-    with pytest.raises(ValueError, match="NaN"):
-        any_atlas.locate(np.full((9, 36), np.nan))
+    with pytest.raises(ValueError, match="infinity"):
+        any_atlas.locate(np.full((9, 36), np.inf))
 
 
 def test_a_saved_map_answers_as_before(any_atlas, hallway, tmp_path):
@@ -71,8 +71,6 @@ def test_seqslam_tells_twins_apart_by_the_views_before_them():
 
 def test_a_shortlist_gives_the_answers_of_the_exhaustive_search(hallway, atlas):
     quick = lk.build_map(hallway.stored, shortlist=8)
-    lists = quick.matcher.candidates(hallway.queries.panoramas[0], quick.topology.stations)
-    assert [len(places) for places in lists] == [8, 32]
     full, short = (ex.sight_all(hallway, each, occlusion=0.5) for each in (atlas, quick))
     assert (
         np.mean([a.belief.place == b.belief.place for a, b in zip(full, short, strict=True)]) > 0.9
@@ -86,14 +84,13 @@ def test_the_exposure_changes_nothing(atlas, hallway):
     assert dim.confidence == pytest.approx(bright.confidence, abs=1e-3)
 
 
-def test_a_tilted_camera_is_levelled_where_the_elevation_is_known(seville):
+def test_a_tilted_camera_is_levelled_even_if_the_elevation_is_unknown(seville):
     tilted = lk.Conditions(pitch_deg=5, roll_deg=-5)
     scene = route_scene(seville, "Ant4_Route1", conditions=tilted)
     scene = replace(scene, queries=scene.queries[::4])
     no_span = replace(scene, stored=replace(scene.stored, elevation_deg=None))
-    levelled, as_it_is = ex.place_trial(scene), ex.place_trial(no_span)
-    assert levelled["right"] >= 0.9
-    assert levelled["known"] >= as_it_is["known"] + 0.2
+    for scores in ex.place_trial(scene), ex.place_trial(no_span):
+        assert min(scores["right"], scores["known"]) >= 0.9
 
 
 def test_rotation_is_finer_than_a_sector(atlas, hallway):

@@ -1,18 +1,15 @@
 """The sector memory's parts against plain twins, and what it makes of a single view."""
 
-from dataclasses import replace
-from itertools import pairwise, product
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import labkit as lk
 from labkit.geometry import wrap_deg
 from labkit.panorama import tilt, turn
 from labkit.route.classifier import BoostModel
 from labkit.route.sector_memory import _kernels
-from labkit.route.sector_memory.matching import SEARCH_GRID, Matcher, best_fit
 from labkit.route.sector_memory.memory import SectorMemory
 
 
@@ -21,54 +18,13 @@ def model(walk):
     return lk.train(walk)
 
 
-def every_occluder(ratios, clear_prior, switch):
-    """Each way of hiding sectors, and its prior times its likelihood ratio."""
-    prior = {True: clear_prior, False: 1 - clear_prior}
-    for clear in product([True, False], repeat=len(ratios)):
-        weight = prior[clear[0]]
-        for before, state in pairwise(clear):
-            weight *= switch * prior[state] + (1 - switch) * (state == before)
-        yield np.array(clear), weight * np.prod(ratios, where=clear)
-
-
-def test_the_chain_sums_over_every_occluder_at_each_turn_and_depth():
+def test_a_crowd_of_poses_moves_as_each_pose_does():
     rng = np.random.default_rng(0)
-    ratios = rng.lognormal(0, 2, (2, 4, 12)).astype(np.float32)
-    views, first_turns = np.array([1, 0, 1]), np.array([-14, 0, 5])
-    shifts, nearness = rng.uniform(-4, 4, (3, 4)), np.array([0.3, 2.0])
-    found = _kernels.chain_ratios(ratios, views, shifts, nearness, first_turns, 7, 0.6, 0.15)
-    for guess, more in product(range(3), range(7)):
-        columns = 3 * np.arange(4) + first_turns[guess] + more
-        columns = columns + np.rint(np.outer(nearness, shifts[guess])).astype(int)
-        if_clear = ratios[views[guess], np.arange(4), columns % 12].mean(axis=0)
-        expected = sum(weight for _, weight in every_occluder(if_clear, 0.6, 0.15))
-        assert found[guess, more] == pytest.approx(expected, rel=1e-4)
-
-
-def test_the_chance_of_being_hidden_is_the_share_of_the_occluders_that_hide_it():
-    ratios = np.random.default_rng(1).lognormal(0, 2, 6)
-    clear, weights = map(np.array, zip(*every_occluder(ratios, 0.6, 0.15), strict=True))
-    expected = weights @ ~clear / weights.sum()
-    assert _kernels.chain_hidden(ratios, 0.6, 0.15) == pytest.approx(expected)
-
-
-def test_edges_are_central_differences_of_the_blurred_view():
-    image = np.random.default_rng(2).random((6, 9), dtype=np.float32)
-    smooth = ndimage.convolve1d(image, [0.2, 0.6, 0.2], axis=1, mode="wrap")
-    smooth = ndimage.convolve1d(smooth, [0.2, 0.6, 0.2], axis=0, mode="nearest")
-    across, down = _kernels.blurred_differences(image, 0.2)
-    assert across == pytest.approx(np.roll(smooth, -1, 1) - np.roll(smooth, 1, 1), abs=1e-6)
-    assert down[1:-1] == pytest.approx(smooth[2:] - smooth[:-2], abs=1e-6)
-
-
-def test_interpolation_wraps_round_and_repeats_the_rim():
-    rng = np.random.default_rng(3)
-    image = rng.random((5, 8), dtype=np.float32)
-    rows, columns = rng.uniform(-2, 7, (5, 8)), rng.uniform(-0.5, 7.9, (5, 8))
-    expected = ndimage.map_coordinates(
-        np.tile(image, 3), [rows, columns + 8], order=1, mode="nearest"
-    )
-    assert _kernels.interpolate(image, rows, columns) == pytest.approx(expected, abs=1e-6)
+    poses, steps = rng.uniform(-170, 170, (5, 3)), rng.normal(size=(5, 2))
+    moved = _kernels.displaced(poses, steps)
+    for pose, step, end in zip(poses, steps, moved, strict=True):
+        assert lk.Pose(*pose).moved(*step).xy_m == pytest.approx(end[:2])
+    assert _kernels.seen_from(poses, moved) == pytest.approx(np.c_[steps, np.zeros(5)])
 
 
 def test_the_nearest_view_is_found_along_the_same_route_only():
@@ -77,22 +33,6 @@ def test_the_nearest_view_is_found_along_the_same_route_only():
     poses = np.random.default_rng(4).uniform([0, 0, 0], [19, 1, 0], (30, 3))
     found = _kernels.nearest_views(poses, np.full(30, 19), stored, routes, 2, np.ones(40))
     assert found.tolist() == np.rint(poses[:, 0]).tolist()
-
-
-def test_a_sector_that_matches_everywhere_is_no_evidence():
-    cells = np.full((8, 40, 120), 40**-0.5, dtype=np.float32)
-    ratios = Matcher().ratios(cells[None, ..., ::5], cells)
-    assert Matcher().search(ratios, SEARCH_GRID) == pytest.approx(0, abs=1e-3)
-
-
-@pytest.mark.parametrize(("forward_m", "left_m"), [(0.1, 0), (-0.1, 0), (0, 0.1), (0, -0.1)])
-def test_parallax_shows_which_way_the_camera_has_moved(arena, walk, model, forward_m, left_m):
-    stored = model.stored
-    view = arena.view(lk.Pose(*walk.poses[12]).moved(forward_m, left_m).turned(20))
-    edges = stored.retina.edges(stored.retina.image(view))
-    fit = best_fit(stored.search(edges, np.array([12]))[0], SEARCH_GRID)
-    assert fit.facing_deg == pytest.approx(20, abs=3)
-    assert (fit.forward * forward_m + fit.left * left_m) / (0.1 * fit.parallax) > 0.9
 
 
 CHANGES = {
@@ -114,7 +54,7 @@ def test_one_changed_view_from_anywhere_is_turned_back(walk, model, change):
 
 def test_a_coarse_or_a_narrow_scan_still_leans_the_right_way(walk, model):
     view = turn(walk.panoramas[10], 40)
-    assert lk.scan(model, view, 180, step_deg=30).turn_deg == pytest.approx(-30)
+    assert lk.scan(model, view, 180, step_deg=30).turn_deg == pytest.approx(-40, abs=2)
     assert lk.scan(model, view, 15).turn_deg < -10
 
 
@@ -132,13 +72,14 @@ def test_it_works_through_any_eye(walk, eye):
     assert looked.turn_deg == pytest.approx(-30, abs=4)
 
 
-def test_a_saved_model_answers_the_same_whatever_the_defaults_become(walk, model):
-    unusual = replace(model, stored=replace(model.stored, matcher=Matcher(sharpness=5)))
-    lk.save_model(unusual, "route.npz")
+def test_a_saved_model_answers_the_same_and_is_small(walk, model):
+    lk.save_model(model, "route.npz")
     view = turn(walk.panoramas[5], 20)
-    scores = lk.scan(lk.load_model("route.npz"), view).scores
-    assert scores.tolist() == lk.scan(unusual, view).scores.tolist()
-    assert scores.max() < lk.scan(model, view).scores.max()
+    assert (
+        lk.scan(lk.load_model("route.npz"), view).scores.tolist()
+        == lk.scan(model, view).scores.tolist()
+    )
+    assert Path("route.npz").stat().st_size < 1500 * len(walk)
 
 
 def test_panoramas_alone_give_the_turns_of_the_route(walk):
