@@ -117,7 +117,7 @@ class Homing(Watchful):
         if self._stride_m == self.step_m:  # it has left whatever spot it was looking round
             self._resemblance = None
         if self._resemblance is None and action.status == "arrived" and prove:
-            self._resemblance = Resemblance(self._goal, self.elevation_deg, self.max_tilt_deg)
+            self._resemblance = Resemblance(self._goal, self.elevation_deg)
         if self._resemblance is None:
             return action
 

@@ -240,6 +240,8 @@ def scale_table(resolution: Resolution) -> Ints:
 #
 # MinWarping assumes that both views are level, and a few degrees of tilt mislead it. So the view
 # is first leant this way and that, at a low resolution, for as long as its fit improves.
+# `sight.levelling` will not do here: far from home, walls that come nearer also rise in the view,
+# which it takes for a tilt. With it, a hallway's vectors were three times as far off at 11°.
 
 Lean = tuple[float, float]  # pitch and roll, in degrees
 

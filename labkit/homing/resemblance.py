@@ -9,8 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.geometry import Floats
-from labkit.homing.min_warping import Span, find_lean, log_greys
-from labkit.panorama import Image, resize, tilt, turn
+from labkit.homing.min_warping import Span, log_greys
+from labkit.panorama import Image, resize, turn
+from labkit.sight.describing import small
+from labkit.sight.levelling import find_tilt, levelled
 
 _BANDS, _SECTORS, _PATCH = 8, 30, 6  # a view is compared in square patches of so many pixels
 _SHAPE = _BANDS * _PATCH, _SECTORS * _PATCH
@@ -26,9 +28,9 @@ LOOKS = 10  # by now an occluder that moves has uncovered nearly everything
 class Resemblance:
     """Gathers, patch by patch, how like a snapshot the views from one spot are."""
 
-    def __init__(self, snapshot: Image, elevation_deg: Span, max_tilt_deg: float) -> None:
+    def __init__(self, snapshot: Image, elevation_deg: Span) -> None:
         self.looks = 0
-        self._snapshot, self._span, self._max_tilt_deg = snapshot, elevation_deg, max_tilt_deg
+        self._snapshot, self._span = snapshot, elevation_deg
         self._snapshot_edges = _edges(snapshot)
         self._detail = _likeness(self._snapshot_edges, self._snapshot_edges)
         self._seen = self._steady = np.zeros_like(self._detail)
@@ -36,8 +38,8 @@ class Resemblance:
 
     def add(self, view: Image, rotation_deg: float) -> None:
         """Take in a view that is turned `rotation_deg` to the left of the snapshot."""
-        lean = find_lean(self._snapshot, view, self._span, None, self._max_tilt_deg)
-        edges = _edges(turn(tilt(view, self._span, *lean), -rotation_deg))
+        tilt_rows = find_tilt(small(view), small(self._snapshot), rotation_deg)
+        edges = _edges(turn(levelled(view, tilt_rows, self._span), -rotation_deg))
         self._seen = np.maximum(self._seen, _likeness(self._snapshot_edges, edges))
         self._steady = np.maximum(self._steady, _likeness(self._last_edges, edges))
         self._last_edges, self.looks = edges, self.looks + 1

@@ -46,7 +46,7 @@ class GlobalMap:
     def locate(self, panorama: ArrayLike) -> Belief:
         """Return the `Belief` about a (rows, columns) view."""
         turns_deg = np.arange(0, 360, self.step_deg)
-        vectors = unit_norm(turned_views(panorama, -turns_deg, self.shape))
+        vectors = unit_norm(filled(turned_views(panorama, -turns_deg, self.shape)))
         seen = np.stack([space.project(vectors) for space in self.spaces])
         outside = np.stack([space.residual(vectors) for space in self.spaces])
         modules = self.topology.modules

@@ -1,7 +1,8 @@
 """Finding how far the camera leans, and undoing it.
 
 A leaning camera sees the scene raised on one side and lowered on the other, along a sine wave. A
-tilt is that wave's two amplitudes, in rows: how far the scene has sunk ahead, and on the left.
+tilt is that wave's two amplitudes, in rows of a small view: how far the scene has sunk ahead, and on
+the left.
 """
 
 from functools import cache
@@ -11,7 +12,7 @@ import numpy as np
 from labkit.geometry import Floats, Ints, unit_vectors
 from labkit.panorama import Image, azimuths_deg, tilt
 from labkit.sight import _kernels
-from labkit.sight.describing import TINY, edges, lengths
+from labkit.sight.describing import SHAPE, TINY, edges, lengths
 
 Span = tuple[float, float]
 
@@ -34,9 +35,9 @@ def find_tilt(view: Image, expected: Image, facing_deg: float) -> Floats:
     return np.asarray(tilts[(votes - _COST_PER_ROW * np.hypot(*tilts.T)).argmax()])
 
 
-def in_degrees(tilt_rows: Floats, rows: int, span: Span) -> tuple[float, float]:
-    """The pitch and the roll that a tilt stands for, in a view with so many `rows`."""
-    pitch_deg, roll_deg = (tilt_rows * (span[0] - span[1]) / rows).tolist()
+def in_degrees(tilt_rows: Floats, span: Span) -> tuple[float, float]:
+    """The pitch and the roll that a tilt stands for."""
+    pitch_deg, roll_deg = (tilt_rows * (span[0] - span[1]) / SHAPE[0]).tolist()
     return pitch_deg, roll_deg
 
 
@@ -45,7 +46,7 @@ def levelled(view: Image, tilt_rows: Floats, span: Span | None) -> Image:
     if not tilt_rows.any():
         return view
     span = span or _THIN_SPAN
-    return tilt(view, span, *in_degrees(-tilt_rows, len(view), span))
+    return tilt(view, span, *in_degrees(-tilt_rows, span))
 
 
 def _profiles(view: Image) -> Floats:

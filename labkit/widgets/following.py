@@ -411,7 +411,7 @@ def _belief_words(looked: Guidance) -> str:
     words = f"It believes that it is {looked.progress:.0%} along the route"
     if looked.tilt_deg is not None and round(np.hypot(*looked.tilt_deg)):
         words += f", and tilted by {np.hypot(*looked.tilt_deg):.0f}°"
-    if looked.confidence == 0 and looked.turn_deg is not None:
+    if looked.doubt and looked.turn_deg is not None:
         words += "; it steers by odometry alone"
     if looked.hidden.any():
         words += f". It ignores the {looked.hidden.mean():.0%} of the view that is hatched"

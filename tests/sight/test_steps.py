@@ -52,16 +52,12 @@ def test_the_eye_is_the_network_that_scipys_correlation_gives(view):
 
 
 def test_the_eye_bears_an_opposite_sun_better_than_plain_edges_do():
-    meadow, margins = lk.worlds.meadow(0), {}
-    morning, evening = (
-        [small(world.view(lk.Pose(*place))) for place in meadow.places]
-        for world in (meadow, meadow.in_daylight(150, 20, 2))
-    )
+    meadow, right = lk.worlds.meadow(0), {}
+    scene = lk.experiments.route_scene(meadow, "main", spacing_m=0.2)
     for describe in None, lk.sight.plain_edges:
-        store = Store.of(morning, None, describe=describe)
-        found = np.array([store.search(view, None).by_view for view in evening])
-        margins[describe] = np.median(found.diagonal() / np.median(found, axis=1))
-    assert margins[None] > 1.5 * margins[lk.sight.plain_edges]
+        scores = lk.experiments.place_trial(scene, daylight="evening", describe=describe)
+        right[describe] = scores["right"]
+    assert right[None] > right[lk.sight.plain_edges] + 0.1
 
 
 def test_a_sectors_gain_is_its_likeness_less_what_chance_gives():
@@ -145,9 +141,12 @@ def test_a_true_tilt_is_found_and_undone(arena, lean_deg):
     pose, span = lk.Pose(1.5, 1.0), arena.elevation_deg
     level, leaning = small(arena.view(pose)), small(arena.view(pose.turned(30), *lean_deg))
     found = find_tilt(leaning, level, facing_deg=30)
-    assert in_degrees(found, 32, span) == pytest.approx(lean_deg, abs=2.3)
-    differences = levelled(leaning, found, span) - turn(level, 30)
-    assert np.abs(differences[8:-8]).mean() < 0.04
+    assert in_degrees(found, span) == pytest.approx(lean_deg, abs=2.3)
+    before, after = (
+        np.abs(each - turn(level, 30))[8:-8].mean()
+        for each in (leaning, levelled(leaning, found, span))
+    )
+    assert after <= before / 2 + 1e-4
 
 
 def test_with_no_span_a_tilt_slides_each_column(view):

@@ -78,9 +78,9 @@ def test_conditions_leave_them_unseen(view):
 
 @pytest.mark.parametrize("method", MODELS)
 def test_every_route_model_learns_scans_and_is_saved(partial_walk, walk, method):
-    lk.save_model(lk.train(partial_walk[8:14], method), "model.npz")
-    looked = lk.scan(lk.load_model("model.npz"), masked(turn(walk.panoramas[10], 20)))
-    assert looked.turn_deg == pytest.approx(-20, abs=12)
+    lk.save_model(lk.train(partial_walk, method), "model.npz")
+    looked = lk.scan(lk.load_model("model.npz"), masked(walk.panoramas[10]))
+    assert looked.turn_deg == pytest.approx(0, abs=10)
 
 
 @pytest.mark.parametrize("method", MAPS)

@@ -35,7 +35,7 @@ from labkit.route.sector_memory.sighting import (
     look_near,
 )
 from labkit.sight.confidence import SURE
-from labkit.sight.describing import SHAPE, small
+from labkit.sight.describing import small
 from labkit.sight.levelling import in_degrees
 from labkit.sight.matching import Fit
 from labkit.sight.store import Store
@@ -192,7 +192,7 @@ class SectorTracker:
             route=int(layout.routes[view]),
             frame=int(layout.frames[view]),
             hidden=sighting.match.hidden(columns),
-            tilt_deg=span and in_degrees(sighting.search.tilt, SHAPE[0], span),
+            tilt_deg=span and in_degrees(sighting.search.tilt, span),
             sure=sighting.is_sure,
             at_end=at_end,
             arrived=bool(at_end and is_beside and is_borne_out and self._anchored),
