@@ -21,7 +21,7 @@ from labkit.sight.describing import TINY
 from labkit.sight.matching import CHANCE, Match
 from labkit.sight.store import Search
 
-SURE = 0.75
+SURE = 0.7
 _OTHER_TURN_DEG = 45.0  # a turn this far from the best is another answer, and not a part of it
 WEIGHTS = Path(__file__).with_name("confidence.npz")
 
