@@ -18,7 +18,7 @@ import labkit as lk
 from labkit.geometry import wrap_deg
 from labkit.place.robust_map import SOFTNESS
 from labkit.sight.confidence import WEIGHTS, measures
-from labkit.sight.describing import small
+from labkit.sight.describing import SHAPE, small
 from labkit.sight.matching import likelihoods
 
 SEEDS = range(
@@ -52,13 +52,35 @@ def mapped_in_part(scene, rng):
     return scene.mapping_only(parts[np.searchsorted([0.35, 0.55, 0.63], luck)])
 
 
+def random_body(rng):
+    """A function that puts a robot's own body into a view, or leaves a part of it unseen.
+
+    Most robots have neither.
+    """
+    kind, size = (
+        rng.choice(["none", "below", "above", "beside"], p=[0.8, 0.1, 0.03, 0.07]),
+        rng.uniform(0.1, 0.45),
+    )
+    rows, columns = np.indices(SHAPE) / np.reshape(SHAPE, (2, 1, 1))
+    masks = {
+        "none": rows < 0,
+        "below": 1 - rows < size,
+        "above": rows < size,
+        "beside": columns < size,
+    }
+    greys = lk.corrupt.collage(SHAPE, rng.integers(1000)) if rng.random() < 0.6 else np.nan
+    return lambda view: np.where(masks[kind], greys, lk.panorama.resize(view, SHAPE))
+
+
 def examples(seed):
     """The measures of each query's best match on one map, and what the truth was."""
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     lit = rng.random() < (0.25 if kind in ("hallway", "arena") else 0.8)
     scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
     other_world = getattr(lk.worlds, kind)(seed + len(SEEDS))
-    atlas = lk.build_map(scene.stored, tolerance_m=scene.tolerance_m)
+    with_body = random_body(rng)
+    stored = replace(scene.stored, panoramas=list(map(with_body, scene.stored.panoramas)))
+    atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
     store, topology, rows = atlas.store, atlas.topology, []
     for number, query in enumerate(rng.integers(len(scene.queries), size=QUERIES + FOREIGN)):
         conditions = lk.Conditions(
@@ -72,7 +94,10 @@ def examples(seed):
         rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
         pose = lk.Pose(*scene.queries.poses[query])
         rig.move_to(pose)
-        view, right_places = small(rig.grab()), scene.right_places(query) & (number < QUERIES)
+        view, right_places = (
+            small(with_body(rig.grab())),
+            scene.right_places(query) & (number < QUERIES),
+        )
         everywhere = store.search(view, atlas.shortlist, topology.stations)
         # A follower compares a view only with a few that it expects, rightly or not.
         nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()

@@ -31,7 +31,7 @@ class Resemblance:
     def __init__(self, snapshot: Image, elevation_deg: Span) -> None:
         self.looks = 0
         self._snapshot, self._span = snapshot, elevation_deg
-        self._snapshot_edges = _edges(snapshot)
+        self._snapshot_edges, self._unseen = _edges(snapshot), np.isnan(resize(snapshot, _SHAPE))
         self._detail = _likeness(self._snapshot_edges, self._snapshot_edges)
         self._seen = self._steady = np.zeros_like(self._detail)
         self._last_edges = np.zeros_like(self._snapshot_edges)
@@ -39,7 +39,8 @@ class Resemblance:
     def add(self, view: Image, rotation_deg: float) -> None:
         """Take in a view that is turned `rotation_deg` to the left of the snapshot."""
         tilt_rows = find_tilt(small(view), small(self._snapshot), rotation_deg)
-        edges = _edges(turn(levelled(view, tilt_rows, self._span), -rotation_deg))
+        aligned = resize(turn(levelled(view, tilt_rows, self._span), -rotation_deg), _SHAPE)
+        edges = _edges(np.where(self._unseen, np.nan, aligned))
         self._seen = np.maximum(self._seen, _likeness(self._snapshot_edges, edges))
         self._steady = np.maximum(self._steady, _likeness(self._last_edges, edges))
         self._last_edges, self.looks = edges, self.looks + 1
