@@ -16,14 +16,12 @@ from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
 from labkit.geometry import wrap_deg
-from labkit.place.robust_map import SOFTNESS
+from labkit.place.robust_map import place_likelihoods
 from labkit.sight.confidence import WEIGHTS, measures
 from labkit.sight.describing import SHAPE, small
-from labkit.sight.matching import likelihoods
 
-SEEDS = range(
-    200, 720
-)  # 0 and 1 are for reporting, 100 and 101 for tuning, and 1000 up for the eye
+# Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
+SEEDS = range(200, 840)
 KINDS = "hallway", "meadow", "wood", "hallway", "yard", "rooms", "arena", "meadow"
 QUERIES, FOREIGN = 50, 6  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 1
@@ -77,7 +75,7 @@ def examples(seed):
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     lit = rng.random() < (0.25 if kind in ("hallway", "arena") else 0.8)
     scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
-    other_world = getattr(lk.worlds, kind)(seed + len(SEEDS))
+    other_world = getattr(lk.worlds, kind)(seed + 10_000)
     with_body = random_body(rng)
     stored = replace(scene.stored, panoramas=list(map(with_body, scene.stored.panoramas)))
     atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
@@ -107,7 +105,7 @@ def examples(seed):
             match = search.match()
             place = search.views[match.rank]
             near = topology.near(place)[search.views] | (search is not everywhere)
-            weights = likelihoods(search.by_view, SOFTNESS) * topology.uniform()[search.views]
+            weights = place_likelihoods(search.by_view) * topology.uniform()[search.views]
             error_deg = wrap_deg(topology.poses[place, 2] + match.fit.facing_deg - pose.heading_deg)
             truth = {
                 "right": right_places[place] and abs(error_deg) < 30,

@@ -24,7 +24,8 @@ from labkit.sight.matching import SECTOR_COLUMNS, likelihoods
 from labkit.sight.store import Search, Store
 from labkit.tags import saved_as
 
-SOFTNESS = 0.06  # of the likelihoods of places; `training/fit_confidence.py` prints the best
+_SOFTNESS = 0.05  # places are told apart more sharply than poses at one place are
+_BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 _MOST_EXPECTED = 10  # a tracker multiplies the odds by this at most, or it would outlive the map
 
 
@@ -89,7 +90,7 @@ class RobustMap:
         # Bayes' rule. A place that missed the shortlist is taken to have no evidence.
         evidence = np.zeros(len(topology))
         evidence[search.views] = search.by_view
-        probabilities = prior * likelihoods(evidence, SOFTNESS)
+        probabilities = prior * place_likelihoods(evidence)
         probabilities /= probabilities.sum()
 
         rank = int(probabilities[search.views].argmax())
@@ -112,6 +113,11 @@ class RobustMap:
             votes=_votes(search),
         )
         return replace(belief, confidence=float(here * share))
+
+
+def place_likelihoods(evidence: Floats) -> Floats:
+    """How likely each place is beside the best, given the `evidence` for each."""
+    return likelihoods(evidence + _BY_CHANCE, _SOFTNESS)
 
 
 def _votes(search: Search) -> Votes:
