@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import torch
-from pairs import random_daylight
+from pairs import jumble, random_daylight
 from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
@@ -19,24 +19,26 @@ from labkit.geometry import wrap_deg
 from labkit.place.robust_map import place_likelihoods
 from labkit.sight.confidence import WEIGHTS, measures
 from labkit.sight.describing import SHAPE, small
+from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
 SEEDS = range(200, 840)
-KINDS = "hallway", "meadow", "wood", "hallway", "yard", "rooms", "arena", "meadow"
+KINDS = hallway, meadow, wood, hallway, yard, rooms, arena, meadow, jumble
 QUERIES, FOREIGN = 50, 6  # for each map
-OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 1
+OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
-UNITS, DECAY = 20, 1e-4
+UNITS, DECAY = 32, 2e-5
+PRIOR = 1.7  # in use, queries are on the map more often than these are: the odds are so much higher
 
 
 def random_scene(kind, seed, lit, rng):
     """A grid or a route in one world, with a query near each place."""
-    world = getattr(lk.worlds, kind)(seed)
+    world = kind(seed)
     world = replace(world, daylight=random_daylight(rng) if lit else None, shape=(64, 240))
-    if kind == "hallway" or (kind in ("wood", "rooms") and rng.random() < 0.5):
+    if kind in (hallway, jumble) or (kind in (wood, rooms) and rng.random() < 0.5):
         nearest = np.sort(np.argsort(np.hypot(*(world.places - world.places[0]).T))[:60])
         return lk.experiments.simulated_scene(world, seed, places=world.places[nearest])
-    spacing_m = (0.1 if kind in ("meadow", "arena") else 0.25) * rng.uniform(0.4, 1.5)
+    spacing_m = (0.1 if kind in (meadow, arena) else 0.25) * rng.uniform(0.4, 1.5)
     scene = lk.experiments.route_scene(world, "main", seed, spacing_m=spacing_m)
     return replace(scene, tolerance_m=spacing_m * rng.uniform(1.01, 3))
 
@@ -73,22 +75,22 @@ def random_body(rng):
 def examples(seed):
     """The measures of each query's best match on one map, and what the truth was."""
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
-    lit = rng.random() < (0.25 if kind in ("hallway", "arena") else 0.8)
+    lit = rng.random() < (0.25 if kind in (hallway, arena) else 0.8)
     scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
-    other_world = getattr(lk.worlds, kind)(seed + 10_000)
+    other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
     with_body = random_body(rng)
     stored = replace(scene.stored, panoramas=list(map(with_body, scene.stored.panoramas)))
     atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
     store, topology, rows = atlas.store, atlas.topology, []
     for number, query in enumerate(rng.integers(len(scene.queries), size=QUERIES + FOREIGN)):
         conditions = lk.Conditions(
-            daylight=random_daylight(rng) if lit else None,
+            daylight=random_daylight(rng) if lit and rng.random() < 0.6 else None,
             occlusion=rng.choice(OCCLUSIONS),
             occluder=rng.choice(OCCLUDERS),
             noise=rng.choice([0, 0.03]),
             wobble_deg=rng.choice([0, 0, 1, 4]),
         )
-        world = scene.world if number < QUERIES else replace(other_world, shape=scene.world.shape)
+        world = scene.world if number < QUERIES else other_world
         rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
         pose = lk.Pose(*scene.queries.poses[query])
         rig.move_to(pose)
@@ -142,7 +144,7 @@ def fit(table):
         "first": (first.weight / spreads).T,
         "first_biases": first.bias - first.weight @ (means / spreads),
         "second": second.weight.T,
-        "second_biases": second.bias,
+        "second_biases": second.bias + torch.tensor([PRIOR, 1]).log(),
     }
     return {name: each.detach().numpy() for name, each in weights.items()}
 
