@@ -230,7 +230,8 @@ def turned_views(panorama: ArrayLike, left_deg: ArrayLike, shape: Shape) -> Imag
         return resampled(image)
     # A new pixel is the mean of what is seen of its area, if at least half of that is seen.
     shares = resampled((~unseen).astype(np.float32))
-    return resampled(np.nan_to_num(image)) / np.where(shares >= 0.5, shares, np.nan)
+    shares[shares < 0.5] = np.nan
+    return np.divide(resampled(np.nan_to_num(image)), shares, out=shares)
 
 
 def turn_between(before: Image, after: Image) -> float:

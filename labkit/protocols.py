@@ -3,8 +3,8 @@
 Each protocol says what a class must have, and its docstring lists what it may have as well.
 `adapters.py` fills in whatever is left out.
 
-A model, a map or an agent is given views that are `lk.panorama.filled`, so it never meets NaN. If it
-would rather leave unseen pixels out itself, its class says `leaves_out_unseen = True`.
+A model, a map or an agent is given views that are `lk.panorama.filled`, so it never meets NaN. If
+it would rather leave unseen pixels out itself, its class says `leaves_out_unseen = True`.
 """
 
 from dataclasses import dataclass, field

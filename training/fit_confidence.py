@@ -1,8 +1,8 @@
 """Fit the probability that a view is from where it matches: python training/fit_confidence.py
 
 It maps parts of generated worlds, and puts queries to them: from on the map, off it, and another
-world, in any light and under any cover. It writes `labkit/sight/confidence.npz`, in about ten minutes
-on two cores. Run it again whenever the eye or the matcher changes. It needs torch.
+world, in any light and under any cover. It writes `labkit/sight/confidence.npz`, in about ten
+minutes on two cores. Run it again whenever the eye or the matcher changes. It needs torch.
 """
 
 from dataclasses import replace

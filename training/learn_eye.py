@@ -5,8 +5,8 @@ second, from among all the columns of that view and of several others. That is a
 (InfoNCE). Likeness is measured just as `labkit.sight.matching` will measure it.
 
 With no arguments it learns from generated worlds, and writes the eye that comes with labkit. Run
-`fit_confidence.py` after that. For an eye of your own, give it two recordings, in which views of the
-same number are from about the same spot and face the same way:
+`fit_confidence.py` after that. For an eye of your own, give it two recordings, in which views of
+the same number are from about the same spot and face the same way:
 
     python training/learn_eye.py --pairs morning/ evening/ --into my-eye.npz
 
@@ -15,6 +15,7 @@ It needs torch, on which labkit does not depend.
 
 import argparse
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -63,7 +64,7 @@ class Network(torch.nn.Module):
         for number, layer in enumerate(self.layers):
             arrays[f"filters_{number}"] = layer.weight.detach().permute(2, 3, 1, 0).numpy().copy()
             arrays[f"biases_{number}"] = layer.bias.detach().numpy()
-        with open(path, "wb") as file:
+        with Path(path).open("wb") as file:
             np.savez(file, **arrays)
 
 

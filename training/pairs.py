@@ -1,6 +1,7 @@
 """Views of generated worlds for an eye to learn from: one spot, seen three times.
 
-Each time the sun, the clouds and the lamps are others, and the camera has stepped and leant a little.
+Each time the sun, the clouds and the lamps are others, and the camera has stepped and leant a
+little.
 """
 
 from dataclasses import replace
@@ -16,7 +17,7 @@ SPOTS, LOOKS = 32, 3
 
 
 def jumble(seed):
-    """Clumps of panels, from leaves to walls. Real scenes have more kinds of edge than the others."""
+    """Clumps of panels, from leaves to walls. They have the many kinds of edge of a real scene."""
     rng = np.random.default_rng([seed, 7])
     size = np.exp(rng.uniform(np.log(0.008), np.log(0.08)))  # as a share of a panel's distance
     count, clumps = min(round(2.5 / size**2) + 200, 9000), rng.integers(15, 100)

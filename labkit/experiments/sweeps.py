@@ -127,8 +127,6 @@ def sweep(
     [1.0, 10.0]
     """
     check_count("workers", workers, 1, 1024)
-    if workers > 1 and executor is not None:
-        raise InputError("Give workers or an executor, not both: an executor has its own workers.")
     swept = {name: values for name, values in settings.items() if _is_swept(values)}
     if not 0 < prod(map(len, swept.values())) <= MAX_TRIALS:
         raise InputError(f"A sweep needs from 1 to {MAX_TRIALS:,} trials; is a list empty?")

@@ -19,6 +19,7 @@ import cloudpickle
 import numpy as np
 from tqdm import tqdm
 
+from labkit.errors import InputError
 from labkit.kernels import THREAD_VARIABLES
 
 T = TypeVar("T")
@@ -31,6 +32,8 @@ def run_jobs(
     jobs: Mapping[int, Callable[[], T]], workers: int, executor: Executor | None
 ) -> Generator[tuple[int, T], None, None]:
     """Yield each job's number and result as it finishes. Closing this cancels the rest."""
+    if workers > 1 and executor is not None:
+        raise InputError("Give workers or an executor, not both: an executor has its own workers.")
     if executor is not None:
         yield from _submit(jobs, executor)
     elif workers > 1 and jobs:

@@ -62,7 +62,7 @@ def _edges(panorama: Image) -> Floats:
     """The differences of log grey, downward and sideways: (2, rows, columns)."""
     image = log_greys(resize(panorama, _SHAPE))
     sideways = (np.roll(image, 1, axis=1) - np.roll(image, -1, axis=1)) / 2
-    return np.nan_to_num(np.stack([np.gradient(image, axis=0), sideways]))
+    return np.asarray(np.nan_to_num([np.gradient(image, axis=0), sideways]))
 
 
 def _likeness(first: Floats, second: Floats) -> Floats:

@@ -1,10 +1,10 @@
 """Reading the models of formats 1 and 2.
 
-Format 1 named classes, and left their constants in the code. Each of its migrations takes the fields
-of one such class, adds the constants that labkit 0.1 used, and builds today's part from them. Format
-2 is today's, but for the two default methods, whose views move into a `Store`. The numbers here stay
-as they are when a method is retuned. Parts are named by their tags, which belong to the file format,
-so the classes themselves are free to move.
+Format 1 named classes, and left their constants in the code. Each of its migrations takes the
+fields of one such class, adds the constants that labkit 0.1 used, and builds today's part from
+them. Format 2 is today's, but for the two default methods, whose views move into a `Store`. The
+numbers here stay as they are when a method is retuned. Parts are named by their tags, which belong
+to the file format, so the classes themselves are free to move.
 """
 
 from collections.abc import Callable
@@ -47,10 +47,10 @@ def _sector_map(rows: int, **fields: Any) -> Any:
 def _picture(columns: Floats, space: Eigenspace, cells: Any) -> Image:
     """The view that one place of an old robust map stands for, but for its exposure.
 
-    Such a map holds no pictures. For each band and each column it has a cell's point g in a `space`,
-    as a multiple of (−2g, ‖g‖², 1). The cell was its pattern at nearly unit length, the logarithm of
-    its mean grey, and how that changed from band to band. Undoing those steps gives the cell's
-    pixels, and each pixel is in six cells.
+    Such a map holds no pictures. For each band and each column it has a cell's point g in a
+    `space`, as a multiple of (−2g, ‖g‖², 1). The cell was its pattern at nearly unit length, the
+    logarithm of its mean grey, and how that changed from band to band. Undoing those steps gives
+    the cell's pixels, and each pixel is in six cells.
     """
     vectors = space.restore(np.moveaxis(columns[:, :-2] / (-2 * columns[:, -1:]), 2, 0))
     count, bands, _ = vectors.shape
@@ -134,13 +134,8 @@ FORMAT_1: dict[str, Callable[..., object]] = {
     "Module": lambda space, table: (space, table),
 }
 
-# By tag. The old parts of the two default methods are only read, so they need no class.
-_OLD_PARTS = (
-    "matcher cells cell-memory occlusion-chain shortlist calibration evidence-thresholds tilt-search "
-    "sector-views sector-retina sector-matcher evidence-levels"
-)
+# By tag. Their old parts have tags that are no longer known, and are read as plain attributes.
 FORMAT_2: dict[str, Callable[..., object]] = {
-    **dict.fromkeys(_OLD_PARTS.split(), SimpleNamespace),
     "robust-map": _robust_map_2,
     "sector-memory": _sector_memory,
 }

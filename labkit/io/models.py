@@ -7,6 +7,7 @@ import json
 import zipfile
 from dataclasses import fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -183,8 +184,9 @@ def _restore(outline: Any, arrays: Any) -> Any:
             raise ValueError(f"{name} holds NaN.")
     if "class" in outline:
         return FORMAT_1[outline["class"]](**parts)
-    makers = CLASS_OF_TAG | FORMAT_2 if arrays["version"] == 2 else CLASS_OF_TAG
-    return makers[outline["tag"]](**parts)
+    if arrays["version"] == 2:
+        return (CLASS_OF_TAG | FORMAT_2).get(outline["tag"], SimpleNamespace)(**parts)
+    return CLASS_OF_TAG[outline["tag"]](**parts)
 
 
 def _try_out(model: Familiarity | Localizer) -> None:

@@ -3,7 +3,8 @@
 It keeps the published method's sectors, and sees as the default follower does: `labkit.sight`
 searches the stored views, and judges the match. Here that becomes a belief over places, with
 
-    confidence = P(the view is from where it matches) × P(within the tolerance of this place | it is)
+    confidence = P(the view is from where it matches) × P(within the tolerance of this place | it
+    is)
 """
 
 from dataclasses import dataclass, replace

@@ -19,7 +19,7 @@ from labkit.route.paper import PaperModel
 from labkit.route.scanning import Scan
 
 _LEVELS = 256  # of matplotlib's colour maps
-_UNSEEN = np.uint8([198, 219, 239, 255])  # pale blue, which no grey can be taken for
+_UNSEEN = 198, 219, 239, 255  # pale blue, which no grey can be taken for
 _HEADROOM = 1.2  # so that the strongest weight is not the colour scale's near-black end
 
 
@@ -182,4 +182,4 @@ def _image(
 @cache
 def _colour_table(name: str) -> np.ndarray:
     """RGBA bytes for each level, and then for NaN. A table is quicker than a colour map."""
-    return np.vstack([colormaps[name](np.arange(_LEVELS), bytes=True), _UNSEEN], dtype=np.uint8)
+    return np.vstack([colormaps[name](np.arange(_LEVELS), bytes=True), _UNSEEN]).astype(np.uint8)

@@ -1,8 +1,8 @@
 """Finding how far the camera leans, and undoing it.
 
 A leaning camera sees the scene raised on one side and lowered on the other, along a sine wave. A
-tilt is that wave's two amplitudes, in rows of a small view: how far the scene has sunk ahead, and on
-the left.
+tilt is that wave's two amplitudes, in rows of a small view: how far the scene has sunk ahead, and
+on the left.
 """
 
 from functools import cache

@@ -103,7 +103,7 @@ def _sweeps(columns: int) -> Floats:
     """How many columns to the right each column is swept by a parallax of 1: (2, columns)."""
     cos, sin = unit_vectors(azimuths_deg(columns)).T
     # A step forward sweeps the sides backward; a step left sweeps what is ahead to the right.
-    return np.array([-sin, cos]) * columns / (2 * np.pi)
+    return np.asarray(np.array([-sin, cos]) * columns / (2 * np.pi))
 
 
 def _columns_at(guesses: Guesses, columns: int) -> Ints:
@@ -196,4 +196,4 @@ class Match:
         sectors = (
             (np.arange(columns) / columns - self.fit.facing_deg / 360) * width / SECTOR_COLUMNS
         )
-        return ~self.clear.take(np.rint(sectors).astype(int), mode="wrap")
+        return np.asarray(~self.clear.take(np.rint(sectors).astype(int), mode="wrap"))

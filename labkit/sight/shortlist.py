@@ -47,7 +47,7 @@ class Vocabulary:
         return np.asarray((np.einsum("bwc,bwc->bc", squares, squares) / _WORDS) ** (1 / 4))
 
     def scores(self, seen: Cells) -> Ints:
-        """Roughly the evidence that a view was taken near each stored one, on a scale of its own."""
+        """Roughly the evidence for each stored view, on a scale of its own."""
         bands, columns, _ = seen.vectors.shape
         gains = np.maximum(self.cells.vectors @ seen.vectors.mT, 0) ** 2
         gains -= self.cells.commonness[..., None] * (CHANCE * seen.commonness[:, None])

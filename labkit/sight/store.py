@@ -152,7 +152,7 @@ class Store:
         view = view.astype(np.float32)
         vectors = self._vectors(view)
         if self.dimensions:
-            vectors = vectors @ self._axes
+            vectors = np.asarray(vectors @ self._axes, dtype=np.float32)
         vectors /= np.maximum(lengths(vectors), 1)[..., None]
         if np.isnan(view).any():
             vectors *= resize(np.isfinite(view), (BANDS, view.shape[1]))[..., None]

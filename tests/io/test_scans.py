@@ -11,6 +11,7 @@ from PIL import Image
 
 import labkit as lk
 from labkit.io.meshes import parts
+from labkit.io.meshes.obj import read_obj
 
 GREYS = np.array([[51, 102], [153, 255]], dtype=np.uint8)
 PICTURE = Image.fromarray(np.kron(GREYS, np.ones((32, 32), dtype=np.uint8))).convert("RGB")
@@ -267,3 +268,10 @@ def test_a_tile_of_a_real_scan_loads_by_itself(data):
     assert world.bounds.allows((7.5, -6.5))  # the living room
     assert not world.bounds.allows((9.5, -8.5))  # its sofa
     assert world.view(lk.Pose(7.5, -6.5)).std() > 0.1
+
+
+def test_a_nearly_black_vertex_is_on_the_same_scale_as_the_rest_of_its_file():
+    lines = ["v 1 -1 0 1 1 1", "v 1 1 0 1 1 1", "v 1 0 2 255 255 255", "f 1 2 3"]
+    Path("site.obj").write_text("\n".join(lines))
+    (part,) = read_obj(Path("site.obj"))
+    assert part.tints == pytest.approx(np.array([[1, 1, 255]]) / 255)

@@ -11,6 +11,7 @@ import labkit as lk
 from labkit.geometry import Rectangle
 from labkit.panorama import azimuths_deg, elevations_deg, resize
 from labkit.worlds import Daylight, Mesh, World, block, rendering
+from labkit.worlds.rays import Stage
 from labkit.worlds.shapes import sheet
 
 AREA = Rectangle(-5, -5, 5, 5)
@@ -185,3 +186,16 @@ def test_pictures_cannot_be_given_another_daylight(walk):
 def test_a_capture_in_one_daylight_is_not_resumed_in_another(arena):
     worlds = arena, arena.in_daylight(0), arena.in_daylight(90)
     assert len({lk.SimulatedRig(world).identity["world"] for world in worlds}) == 3
+
+
+def test_a_lamp_lights_what_it_can_reach_by_the_inverse_square():
+    shelf = sheet([-9, 0.5, 1.5], [18, 0, 0], [0, 9, 0], 0.4)  # it shades the floor beyond y = 2
+    ceiling = sheet([-9, -9, 3], [18, 0, 0], [0, 18, 0], 0.4)  # it is behind the lamp
+    stage = Stage(FLOOR + shelf + ceiling, ground_m=0, ground_grey=0.5)
+    above = np.array([[0, 0, 1], [2, 0, 1], [0, 3, 1]], dtype=float)
+    down = np.tile(np.float32([0, 0, -1]), (3, 1))
+    unlit, lit = (
+        stage.seen(above, down, 0.01, Daylight(None, lamps_m=lamps)) for lamps in ([], [(0, 0, 2)])
+    )
+    as_suns = (lit - unlit) / (5 * 0.4**2)
+    assert as_suns == pytest.approx([1 / 4, np.sqrt(0.5) / 8, 0], abs=0.003)

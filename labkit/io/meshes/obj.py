@@ -59,9 +59,12 @@ def read_obj(path: Path) -> Iterator[Part]:
     check_triangles(sum(map(len, corners.values())) // 6, path)
     worn = {material for _, material in corners} & pictures.keys()
     contents = {material: content_of(beside(*pictures[material])) for material in worn}
+    table = np.frombuffer(vertices).reshape(-1, 4)
+    if (table[:, 3] > 1.001).any():  # some programs count colours up to 255
+        table[:, 3] /= 255
     for (name, material), numbers in corners.items():
         vertex, uv = np.reshape(numbers, (-1, 3, 2)).transpose(2, 0, 1)
-        points = np.frombuffer(vertices).reshape(-1, 4)[vertex]
+        points = table[vertex]
         tints = points[..., 3] if np.isfinite(points[..., 3]).all() else None
         # A corner with no point of the texture gets the first row, as its number is 0.
         on_texture = np.frombuffer(uvs).reshape(-1, 2)[uv]
@@ -80,11 +83,10 @@ def _statements(path: Path) -> Iterator[tuple[Path, int, str, str]]:
 
 
 def _grey(colour: list[float]) -> float:
-    """The grey of a vertex, or NaN if it has none. Some programs count colours up to 255."""
+    """The grey of a vertex, or NaN if it has none."""
     if len(colour) < 3:
         return math.nan
-    grey = sum(share * value for share, value in zip(LUMA, colour, strict=False))
-    return grey / 255 if max(colour) > 1 else grey
+    return sum(share * value for share, value in zip(LUMA, colour, strict=False))
 
 
 def _fan(face: str, vertices: int, uvs: int) -> Iterator[int]:
