@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import torch
-from pairs import jumble, random_daylight
+from pairs import jumble, random_daylight, thicket
 from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
@@ -22,13 +22,20 @@ from labkit.sight.describing import SHAPE, small
 from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
-SEEDS = range(200, 840)
-KINDS = hallway, meadow, wood, hallway, yard, rooms, arena, meadow, jumble
-QUERIES, FOREIGN = 50, 6  # for each map
+SEEDS = range(200, 904)
+QUERIES, FOREIGN = 46, 8  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 UNITS, DECAY = 32, 2e-5
 PRIOR = 1.7  # in use, queries are on the map more often than these are: the odds are so much higher
+
+
+def overgrown(seed):
+    """A meadow whose routes lead through the tussocks of another."""
+    return replace(thicket(seed), routes=meadow(seed).routes)
+
+
+KINDS = hallway, meadow, wood, hallway, overgrown, yard, rooms, arena, meadow, jumble, overgrown
 
 
 def random_scene(kind, seed, lit, rng):
@@ -38,7 +45,7 @@ def random_scene(kind, seed, lit, rng):
     if kind in (hallway, jumble) or (kind in (wood, rooms) and rng.random() < 0.5):
         nearest = np.sort(np.argsort(np.hypot(*(world.places - world.places[0]).T))[:60])
         return lk.experiments.simulated_scene(world, seed, places=world.places[nearest])
-    spacing_m = (0.1 if kind in (meadow, arena) else 0.25) * rng.uniform(0.4, 1.5)
+    spacing_m = (0.1 if kind in (meadow, overgrown, arena) else 0.25) * rng.uniform(0.4, 1.5)
     scene = lk.experiments.route_scene(world, "main", seed, spacing_m=spacing_m)
     return replace(scene, tolerance_m=spacing_m * rng.uniform(1.01, 3))
 
@@ -75,7 +82,7 @@ def random_body(rng):
 def examples(seed):
     """The measures of each query's best match on one map, and what the truth was."""
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
-    lit = rng.random() < (0.25 if kind in (hallway, arena) else 0.8)
+    lit = rng.random() < {hallway: 0.25, arena: 0.25, overgrown: 0.5}.get(kind, 0.8)
     scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
     other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
     with_body = random_body(rng)
@@ -90,29 +97,32 @@ def examples(seed):
             noise=rng.choice([0, 0.03]),
             wobble_deg=rng.choice([0, 0, 1, 4]),
         )
-        world = scene.world if number < QUERIES else other_world
+        world = scene.world if number < QUERIES or number % 2 else other_world
         rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
         pose = lk.Pose(*scene.queries.poses[query])
         rig.move_to(pose)
-        view, right_places = (
-            small(with_body(rig.grab())),
-            scene.right_places(query) & (number < QUERIES),
-        )
+        # A mirror image is foreign too, and is made of the very things of this world.
+        is_mirrored = number >= QUERIES and number % 2
+        view = small(with_body(rig.grab()[:, :: -1 if is_mirrored else 1]))
+        right_places = scene.right_places(query) & (number < QUERIES)
         everywhere = store.search(view, atlas.shortlist, topology.stations)
         # A follower compares a view only with a few that it expects, rightly or not.
         nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()
         expected = nearest if rng.random() < 0.6 else rng.integers(len(topology))
         few = np.unique((expected + np.arange(-1, 2)).clip(0, len(topology) - 1))
-        for search in everywhere, store.compare(everywhere.seen, everywhere.tilt, few):
-            match = search.match()
+        far = (expected + len(store) // 2) % len(store)
+        nearby = store.compare(everywhere.seen, everywhere.tilt, np.append(few, far))
+        for search, rank in (everywhere, None), (nearby, nearby.by_view[:-1].argmax()):
+            match = search.match(rank)
             place = search.views[match.rank]
-            near = topology.near(place)[search.views] | (search is not everywhere)
+            near = topology.near(place)[search.views]
+            near[:-1] |= search is nearby
             weights = place_likelihoods(search.by_view) * topology.uniform()[search.views]
             error_deg = wrap_deg(topology.poses[place, 2] + match.fit.facing_deg - pose.heading_deg)
             truth = {
                 "right": right_places[place] and abs(error_deg) < 30,
                 "covered": rig.hidden.mean() > 0.4,
-                "share": weights[near].sum() / weights.sum(),
+                "share": weights[near].sum() / weights.sum() if search is everywhere else 1,
             }
             rows.append(truth | measures(search, match, ~near))
     return rows

@@ -21,11 +21,10 @@ from labkit.progress import track
 from labkit.recording import Recording
 from labkit.sight.confidence import SURE, judge
 from labkit.sight.describing import Describer, small
-from labkit.sight.matching import SECTOR_COLUMNS, likelihoods
+from labkit.sight.matching import SECTOR_COLUMNS, SHARP, SOFT, likelihoods
 from labkit.sight.store import Search, Store
 from labkit.tags import saved_as
 
-_SOFTNESS = 0.05  # places are told apart more sharply than poses at one place are
 _BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 _MOST_EXPECTED = 10  # a tracker multiplies the odds by this at most, or it would outlive the map
 
@@ -110,7 +109,7 @@ class RobustMap:
             match.fit.facing_deg,
             match.hidden(image.shape[1]),
             None if here * share >= SURE else reason,
-            pull=likelihoods(evidence),
+            pull=likelihoods(evidence, SOFT),
             votes=_votes(search),
         )
         return replace(belief, confidence=float(here * share))
@@ -118,7 +117,7 @@ class RobustMap:
 
 def place_likelihoods(evidence: Floats) -> Floats:
     """How likely each place is beside the best, given the `evidence` for each."""
-    return likelihoods(evidence + _BY_CHANCE, _SOFTNESS)
+    return likelihoods(evidence + _BY_CHANCE, SHARP)
 
 
 def _votes(search: Search) -> Votes:

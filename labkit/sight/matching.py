@@ -32,7 +32,8 @@ EDGE_COST = 0.05  # in perfectly matched sectors
 # A sector may be endlessly far, as the sky is, or typical, or twice as near as that.
 NEARNESS = 0.0, 1.0, 2.0
 _PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
-_SOFTNESS = 0.2  # see `likelihoods`
+TIE = 0.7  # a guess with this share of the best evidence fits about as well
+SOFT, SHARP = 0.2, 0.05  # see `likelihoods`
 
 
 def parallax_grid(*sizes: float) -> Floats:
@@ -127,7 +128,7 @@ def search(gains: Floats, grid: Floats) -> Floats:
     return np.asarray(found.reshape(count, len(grid), columns) - costs)
 
 
-def likelihoods(evidence: Floats, softness: float = _SOFTNESS) -> Floats:
+def likelihoods(evidence: Floats, softness: float) -> Floats:
     """How likely each guess is, beside the best.
 
     Evidence scatters in proportion to its root, as a count does. A guess whose root falls short of
@@ -156,10 +157,11 @@ def best_fit(evidence: Floats, grid: Floats) -> Fit:
     """The peak of one view's `evidence` (grid, turns), found between the guesses."""
     columns = evidence.shape[1]
     turns = evidence.max(axis=0).argmax() + np.arange(-SECTOR_COLUMNS, SECTOR_COLUMNS + 1)
-    weights = likelihoods(evidence[:, turns % columns])
-    weights /= weights.sum()
-    forward, left = weights.sum(axis=1) @ grid
-    facing_deg = wrap_deg(float(weights.sum(axis=0) @ turns) * 360 / columns)
+    peak = evidence[:, turns % columns]
+    turn = np.average(turns, weights=likelihoods(peak.max(axis=0), SOFT))
+    # Far things fit any parallax alike, so the little that near things add must decide.
+    forward, left = np.average(grid, axis=0, weights=likelihoods(peak.max(axis=1), SHARP))
+    facing_deg = wrap_deg(float(turn) * 360 / columns)
     return Fit(float(evidence.max()), facing_deg, float(forward), float(left))
 
 

@@ -18,8 +18,8 @@ from labkit.progress import track
 from labkit.route.sector_memory import _kernels
 from labkit.route.sector_memory._kernels import displaced
 from labkit.sight import matching
-from labkit.sight.describing import SHAPE
-from labkit.sight.matching import FAR, NEAR, NEARNESS, Fit, best_fit, parallax_grid
+from labkit.sight.describing import SHAPE, TINY
+from labkit.sight.matching import FAR, NEAR, NEARNESS, TIE, Fit, best_fit, parallax_grid
 from labkit.sight.store import Store
 from labkit.tags import saved_as
 
@@ -90,13 +90,18 @@ _CLEAR_LINK = 3.0  # unrelated views seldom reach this much evidence
 _BRIDGE = 4  # links span up to so many steps, since a bush on the route can spoil three views
 
 
+def _share_matched(compare: Compare, first: int, second: int) -> float:
+    """How much of one frame can be found again in another, from 0 to 1."""
+    return compare(first, second).evidence / (compare(first, first).evidence + TINY)
+
+
 def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int], list[Fit]]:
     """The frames left when those taken standing still are dropped, and the fit of each link."""
     kept, links = [frames[0]], []
     for frame in track(frames[1:], "Learning the route"):
         link = compare(kept[-1], frame)
         unmoved = link.parallax < _LEAST_PARALLAX and abs(link.facing_deg) < _SMALL_TURN_DEG
-        if link.evidence < _CLEAR_LINK or not unmoved or frame == frames[-1]:
+        if not unmoved or _share_matched(compare, kept[-1], frame) < TIE or frame == frames[-1]:
             kept.append(frame)
             links.append(link)
     return kept, links
@@ -192,6 +197,8 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
 
     parallax = np.array([max(link.parallax, _LEAST_PARALLAX) for link in links])
     path = poses[kept] if in_metres else _path_by_sight(compare, kept, per_view(parallax)[:-1])
+    # What could not be found again after a step was nearer still than what could.
+    matched = np.array([_share_matched(compare, *pair) for pair in pairwise(kept)]) + TINY
     steps = np.diff(path[:, :2], axis=0)
     lengths = np.maximum(np.hypot(*steps.T), 1e-4)
     # Only the part of a step that goes the way the views face is progress: a corridor zigzags.
@@ -204,7 +211,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
         along=along,
         to_go=along[-1] - along,
         spacing=per_view(lengths),
-        scenery=per_view(lengths / parallax),
+        scenery=per_view(lengths / parallax * np.sqrt(matched)),
         in_metres=np.full(len(kept), in_metres),
     )
 

@@ -133,7 +133,7 @@ def explain(particles: Particles, search: Search, rng: Generator) -> tuple[Float
 def weigh(evidence: Floats) -> Floats:
     """Bayes' rule: the chance of each error in the turn, times the likelihood of the view."""
     prior = np.exp(-0.5 * (_TURN_ERRORS * _COLUMN_DEG / _TURN_ERROR_DEG) ** 2)
-    return np.asarray(prior * matching.likelihoods(evidence))
+    return np.asarray(prior * matching.likelihoods(evidence, matching.SOFT))
 
 
 def resample(particles: Particles, weights: Floats, turns: Ints, rng: Generator) -> Particles:

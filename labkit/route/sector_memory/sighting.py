@@ -11,11 +11,10 @@ from labkit.panorama import Image
 from labkit.route.sector_memory.layout import Layout
 from labkit.sight.confidence import SURE, judge
 from labkit.sight.levelling import LEVEL
-from labkit.sight.matching import Fit, Match
+from labkit.sight.matching import TIE, Fit, Match
 from labkit.sight.store import Search, Store
 
 _SHORTLIST = 12  # stored views that a search of the whole memory matches in full
-TIE = 0.7  # a place with this share of the best evidence fits about as well
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +75,16 @@ class Sighting:
 def look_near(
     store: Store, layout: Layout, view: Image, views: Ints, facing_deg: float
 ) -> Sighting:
-    """Compare a small view with a few stored `views`, from the first of which it faces so."""
+    """Compare a small view with a few stored `views`. It should face so far left of the first.
+
+    One view from far away is compared too. It shows how much would fit anywhere, as the sky does.
+    """
+    far_view = (views[0] + len(store) // 2) % len(store)
+    compared = np.append(views, far_view)
 
     def at(tilt: Floats) -> Sighting:
-        return Sighting.of(store.compare(store.cells_at(view, tilt), tilt, views), layout)
+        search = store.compare(store.cells_at(view, tilt), tilt, compared)
+        return Sighting.of(search, layout, int(search.by_view[:-1].argmax()))
 
     tilt = store.tilt_from(view, views[0], facing_deg)
     sighting = at(tilt)

@@ -28,7 +28,6 @@ from labkit.route.sector_memory.particles import (
     weigh,
 )
 from labkit.route.sector_memory.sighting import (
-    TIE,
     Sighting,
     look_at_starts,
     look_everywhere,
@@ -37,7 +36,7 @@ from labkit.route.sector_memory.sighting import (
 from labkit.sight.confidence import SURE
 from labkit.sight.describing import small
 from labkit.sight.levelling import in_degrees
-from labkit.sight.matching import Fit
+from labkit.sight.matching import TIE, Fit
 from labkit.sight.store import Store
 
 _RECOGNISED = 0.3  # a view that is expected needs only this probability, to count against doubt
