@@ -51,16 +51,17 @@ class OneProduct:
 
 
 def measure(scene, atlas, occlusion):
-    """The mean time of a query in milliseconds, and the share of right answers."""
+    """The mean time of a query in milliseconds, the share of right answers, and the answers."""
     views = [
         lk.corrupt.occlude(view, occlusion, seed=k)
         for k, view in enumerate(scene.queries.panoramas)
     ]
     atlas.locate(views[0])
     began = time.process_time()
-    places = [atlas.locate(view).place for view in views]
+    places = np.array([atlas.locate(view).place for view in views])
     time_ms = 1e3 * (time.process_time() - began) / len(views)
-    return time_ms, np.mean([scene.right_places(k)[place] for k, place in enumerate(places)])
+    right = np.mean([scene.right_places(k)[place] for k, place in enumerate(places)])
+    return time_ms, right, places
 
 
 def tables(sizes=(4000, 20_000)):
@@ -71,20 +72,18 @@ def tables(sizes=(4000, 20_000)):
         build_s, size_kb = time.process_time() - began, model_bytes(atlas) / 1e3
         costs[places] = {"Seconds": build_s, "kB a place": size_kb / places}
         pixels = OneProduct(scene.stored)
-        # Every place is matched in full, and only as it stands: that alone takes long.
-        exhaustive = replace(
-            atlas, tilt_search=None, matcher=replace(atlas.matcher, shortlist=None)
-        )
+        exhaustive = replace(atlas, shortlist=None)
         for occlusion in 0.0, 0.5, 0.8:
-            pixels_ms, pixels_right = measure(scene, pixels, occlusion)
-            time_ms, right = measure(scene, atlas, occlusion)
+            pixels_ms, pixels_right, _ = measure(scene, pixels, occlusion)
+            time_ms, right, answers = measure(scene, atlas, occlusion)
             row = {"Time, ms": time_ms, "Ratio to pixels": time_ms / pixels_ms}
             row |= {"Right": right, "Right, pixels": pixels_right}
             if places <= MOST_PLACES_TO_SEARCH:
-                row["Right, exhaustive"] = measure(scene, exhaustive, occlusion)[1]
+                _, row["Right, exhaustive"], its_answers = measure(scene, exhaustive, occlusion)
+                row["The same answer"] = np.mean(answers == its_answers)
             queries[f"{places}, {occlusion:.0%}"] = row
     figures = pd.DataFrame(queries).T
-    yield Table("How fast is a large map?", figures, [0, 2, 2, 2, 2], "Places, hidden")
+    yield Table("How fast is a large map?", figures, [0, 2, 2, 2, 2, 2], "Places, hidden")
     yield Table("What does building it cost?", pd.DataFrame(costs).T, 0, "Places")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 import labkit as lk
-from labkit_course.results.following import DEFAULT, RIVALS
+from labkit_course.results.following import DEFAULT, RIVALS, SECOND_ROUTES
 from labkit_course.results.table import Measure, Table
 
 COMPASS = "compass replay"
@@ -57,6 +57,20 @@ def daylight(measure: Measure) -> Iterator[Table]:
     yield Table("Where do they stop at the goal?", _shares(changed, sites, "stopped"))
 
 
+def daylight_pairs(measure: Measure) -> Iterator[Table]:
+    """Seville's reporting routes, taught in each daylight and followed in each of the others."""
+    daylights = lk.experiments.REPORTING["conditions"]
+    in_seville, parts = partial(measure.benchmark, worlds=[("seville", SECOND_ROUTES)]), {}
+    for taught, teaching in daylights.items():
+        others = {name: each for name, each in daylights.items() if name != taught}
+        runs = in_seville([DEFAULT], conditions=others, teaching=teaching).runs
+        parts[taught] = _shares(runs, runs["condition"], "stopped").T
+        parts[taught]["False arrivals"] = _shares(runs, runs["condition"], "false_arrival").T[DEFAULT]
+    figures = pd.concat(parts)
+    figures.loc[("any", "another"), :] = figures.mean()
+    yield Table("Does it stop in every pair of daylights?", figures, corner="Taught, followed")
+
+
 def imperfect_robot(measure: Measure) -> Iterator[Table]:
     """The default and the floors on the reporting set's routes, in unchanged light."""
     runs = measure.benchmark([DEFAULT], conditions=FAULTS, teaching=TEACHING).runs
@@ -74,7 +88,7 @@ def floors(measure: Measure) -> Iterator[Table]:
     yield Table("Is compass replay well tuned?", means.rename(columns=_HEADINGS))
 
 
-TABLES = {"daylight": daylight, "imperfect-robot": imperfect_robot, "floors": floors}
+TABLES = {"daylight": daylight, "daylight-pairs": daylight_pairs, "imperfect-robot": imperfect_robot, "floors": floors}
 
 
 def _shares(runs: pd.DataFrame, columns: "pd.Series[str]", score: str) -> pd.DataFrame:

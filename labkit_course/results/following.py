@@ -70,6 +70,9 @@ def following(measure: Measure) -> Iterator[Table]:
             columns[name] = totals[f"{kind}, {view}"] / totals[kind]
     yield Table("How many campus frames are turned back to within 15°?", pd.DataFrame(columns))
 
+    shares = measure(turn_given_trial, method=methods).set_index("method")
+    yield Table("How many real views does a scan give a turn?", shares)
+
     trials = measure(woodland_trial, method=[DEFAULT, *RIVALS[:3], NEVER_TURNING])
     yield Table("How many degrees off is it in the woodland?", trials.set_index("method"), 1)
 
@@ -206,6 +209,22 @@ def campus_trial(method: str, map_drive: str) -> dict[str, float]:
         "aligned frames, clear": (aligned & clear).sum(),
         "aligned frames, hidden": (aligned & hidden).sum(),
     }
+
+
+def turn_given_trial(method: str) -> dict[str, float]:
+    """The share of another drive's frames for which `lk.scan` gives a turn, on and off the route."""
+    rows = []
+    for name in "campus A", "campus 4", "campus D", "campus 9", "woodland":
+        scene, site = lk.experiments.named_scene(name), name.split()[0].capitalize()
+        model = _taught(scene.stored, method)
+        for query in scene.matches or range(len(scene.queries)):
+            view = scene.queries.panoramas[query]
+            cases = {"Off the route": view}
+            if scene.on_map(query):
+                half_hidden = lk.corrupt.occlude(view, 0.5, seed=query)
+                cases = {site: view, f"{site}, half hidden": half_hidden}
+            rows.append({k: lk.scan(model, each).turn_deg is not None for k, each in cases.items()})
+    return dict(pd.DataFrame(rows, dtype=float).mean().sort_index())
 
 
 def woodland_trial(method: str) -> dict[str, float]:

@@ -15,6 +15,18 @@ WHOLE, HALVES = ["woodland", "hallway"], ["half woodland", "half hallway"]
 METHODS = ["robust", "window", "pixels"]
 LEANING = "leaning Seville"
 
+# The routes of each site that can be lit, and how many metres apart their places are.
+LIT_SITES: dict[str, tuple[list[tuple[str, str]], float]] = {
+    "Seville": ([("seville", f"Ant{ant}_Route2") for ant in range(1, 6)], 0.1),
+    "House": ([("house", route) for route in ("main", "between bedrooms")], 0.25),
+    "Courtyard": ([("courtyard", route) for route in ("main", "to the gate")], 0.25),
+    "Meadows": ([(f"meadow {seed}", "main") for seed in (0, 1)], 0.1),
+    "Woods, yards, rooms": (
+        [(f"{kind} {seed}", "main") for kind in ("wood", "yard", "rooms") for seed in (0, 1)],
+        0.25,
+    ),
+}
+
 _WOODLAND = {"scene": "woodland", "seeds": 5}
 CHANGES: dict[str, dict[str, Any]] = {
     "woodland, 80% behind four blocks": {**_WOODLAND, "occlusion": 0.8, "occluder": "four blocks"},
@@ -84,6 +96,23 @@ def _compare(
     return Table(question, pd.DataFrame(rows, [*methods, "chance"]).T, corner="Right")
 
 
+def daylight_places(measure: Measure) -> Iterator[Table]:
+    """Places that were mapped in the morning, sought at noon, in the evening and under cloud."""
+    trials = measure(daylight_trial, site=list(LIT_SITES), method=METHODS)
+    right = trials.pivot_table("right", "site", "method", sort=False)
+    default = trials[trials["method"] == "robust"].set_index("site")
+    columns = {
+        "Right": default["right"],
+        "Known": default["known"],
+        "Right if known": default["right when known"],
+        "Calibration error": default["calibration error"],
+        "Right, window": right["window"],
+        "Right, pixels": right["pixels"],
+        "Chance": default["chance"],
+    }
+    yield Table("Does it find its place in another daylight?", pd.DataFrame(columns), corner="Site")
+
+
 def published(measure: Measure) -> Iterator[Table]:
     """The sector paper's three experiments, on our reconstruction of its method."""
     repeat = partial(measure, scene=["hallway", "woodland"], seed=range(3))
@@ -111,7 +140,7 @@ def _means(trials: pd.DataFrame, score: str, column: str, chance: float) -> pd.D
     return means
 
 
-TABLES = {"localization": localization, "published": published}
+TABLES = {"localization": localization, "daylight-places": daylight_places, "published": published}
 
 
 def pooled_trial(
@@ -131,6 +160,22 @@ def pooled_trial(
             answers += lk.experiments.track_walk(made, "robust", seed, order=order, **settings)
         else:
             answers += lk.experiments.sight_all(made, method, seed, order=order, **settings)
+    return lk.experiments.scores(answers)
+
+
+def daylight_trial(site: str, method: str) -> dict[str, float]:
+    """Map routes in the morning, and pool the answers to queries in the three other daylights.
+
+    Each query lies up to half a spacing from a place, along each axis, and faces at random.
+    """
+    routes, spacing_m = LIT_SITES[site]
+    answers = []
+    for seed, (world, route) in enumerate(routes):
+        for daylight in "noon", "evening", "overcast":
+            scene = lk.experiments.route_scene(
+                world, route, seed, spacing_m=spacing_m, daylight=daylight
+            )
+            answers += lk.experiments.sight_all(scene, method, seed)
     return lk.experiments.scores(answers)
 
 

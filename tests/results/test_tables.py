@@ -22,6 +22,9 @@ SCORES = {
     following.campus_trial: [
         kind + view for kind in ("frames", "aligned frames") for view in ("", ", clear", ", hidden")
     ],
+    following.turn_given_trial: [
+        *("Campus", "Campus, half hidden", "Off the route", "Woodland", "Woodland, half hidden")
+    ],
     following.woodland_trial: ["Median error"],
     following.starts_trial: ["From the route's own start", "Of ten starts"],
     following.wrong_way_trial: ["At ±45°, as published", "All round"],
@@ -34,6 +37,7 @@ SCORES = {
     ],
     homing.go_to_trial: ["GoTo", "Homing", "dead reckoning", "chance"],
 }
+SCORES[localization.daylight_trial] = SCORES[localization.pooled_trial]
 OTHER_SCORES = ["resets", "unaided", "right", "recovered", "error", "ahead", "pairs", "stopped"]
 
 
