@@ -5,11 +5,11 @@ Each prints one figure. For all but the times and the size, more is better.
 
 import math
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from common import typical_ms
 
 import labkit as lk
 from labkit.experiments import CONDITIONS, TUNING, named_scene, route_scene, sight_all
@@ -55,20 +55,30 @@ def tracked():
     return np.mean([each.belief.known == each.right for walk in walks for each in walk])
 
 
+def many_routes():
+    rig, routes = lk.SimulatedRig(lk.datasets.seville()), lk.datasets.seville().routes
+    return rig.world, lk.build_map([lk.capture_route(rig, routes[name], 0.1) for name in ROUTES])
+
+
 def large_map():
     """The share placed rightly among the 1,200 views of 15 routes, with 60% hidden."""
-    rig, world = lk.SimulatedRig(lk.datasets.seville()), lk.datasets.seville()
-    atlas = lk.build_map([lk.capture_route(rig, world.routes[route], 0.1) for route in ROUTES])
+    world, atlas = many_routes()
     poses, right = atlas.topology.poses, []
-    for k, pose in enumerate(poses[::8]):
+    for k, pose in enumerate(poses[::6]):
         view = world.view(lk.Pose(*pose).moved(0.03, 0.03).turned(k))
         found = poses[atlas.locate(lk.corrupt.occlude(view, 0.6, seed=k)).place]
         right.append(math.dist(found[:2], pose[:2]) < 0.15)
     return np.mean(right)
 
 
+def query_ms():
+    """The time of a query among those views."""
+    world, atlas = many_routes()
+    return typical_ms(partial(atlas.locate, world.view(lk.Pose(*atlas.topology.poses[40]))), 50)
+
+
 def body():
-    """With a noisy body in view, the overlap of what is left out with where that body is."""
+    """With a noisy body in view, the share of pixels that are rightly kept or left out."""
     overlaps, where = [], np.s_[-10:, :]
     for scene in named_scene("hallway", 100), named_scene("campus A"), named_scene("woodland"):
         views = np.array([lk.panorama.resize(view, (32, 120)) for view in scene.stored.panoramas])
@@ -78,8 +88,7 @@ def body():
             view[:] = lk.corrupt.add_noise(view, 0.01, seed)
         for some in views, views[:3]:  # three views are too few to tell, and should lose nothing
             found = np.isnan(lk.sight.without_the_unchanging(some)[0])
-            wanted = truth if len(some) > 3 else ~found & False
-            overlaps.append(np.mean(found == wanted))
+            overlaps.append(np.mean(found == (truth & (len(some) > 3))))
     return np.mean(overlaps)
 
 
@@ -102,7 +111,9 @@ def arena_runs(capture, start_at=0.0, **options):
         agent = lk.agents.RouteFollower(lk.train(capture(rig, path)), step_m=0.1)
         start = path.pose_at(start_at * path.length_m).moved(left_m=0.1)
         run = lk.navigate(rig, agent, start, 100, motor_noise_deg=5, seed=seed, **options)
-        stopped.append(run.ended == "arrived" and math.dist(run.path_m[-1], path.points_m[-1]) < 0.2)
+        stopped.append(
+            run.ended == "arrived" and math.dist(run.path_m[-1], path.points_m[-1]) < 0.2
+        )
     return np.mean(stopped)
 
 
@@ -128,16 +139,8 @@ def look_alikes():
 
 def route_kb():
     """The size of a route of 8 m, in kB."""
-    world = lk.datasets.seville()
-    return model_bytes(lk.train(lk.capture_route(lk.SimulatedRig(world), world.routes[ROUTES[0]], 0.1))) / 1e3
-
-
-def query_ms():
-    """The time of a query among the 1,200 views of 15 routes."""
-    rig, world = lk.SimulatedRig(lk.datasets.seville()), lk.datasets.seville()
-    drives = [lk.capture_route(rig, world.routes[route], 0.1) for route in ROUTES]
-    atlas, began = lk.build_map(drives), time.process_time()
-    return 1e3 * len([atlas.locate(view) for view in drives[0].panoramas]) ** -1 * (time.process_time() - began)
+    rig = lk.SimulatedRig(lk.datasets.seville())
+    return model_bytes(lk.train(lk.capture_route(rig, rig.world.routes[ROUTES[0]], 0.1))) / 1e3
 
 
 FAULTS = [lk.Conditions(slip=0.3), lk.Conditions(scale_error=-0.2)]

@@ -64,7 +64,9 @@ def tables():
         maps = {label: build(describe=each) for label, each in describers.items()}
         maps["Pixels"] = build("pixels")
 
-        on_map = [query for query in scene.matches or range(len(scene.queries)) if scene.on_map(query)]
+        on_map = [
+            query for query in scene.matches or range(len(scene.queries)) if scene.on_map(query)
+        ]
         queries = np.random.default_rng(0).permutation(on_map)[:QUERIES].tolist()
         trial = partial(lk.experiments.place_trial, scene, occlusion=occlusion, order=queries)
         scores = {label: trial(atlas) for label, atlas in maps.items()}

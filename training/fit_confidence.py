@@ -19,6 +19,7 @@ from labkit.geometry import wrap_deg
 from labkit.place.robust_map import place_likelihoods
 from labkit.sight.confidence import WEIGHTS, measures
 from labkit.sight.describing import SHAPE, small
+from labkit.sight.matching import TIE
 from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
@@ -26,6 +27,8 @@ SEEDS = range(200, 904)
 QUERIES, FOREIGN = 46, 8  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
+SHORTLISTS = 12, 64, 64  # a follower's, and a map's
+TIED = 1
 UNITS, DECAY = 32, 2e-5
 PRIOR = 1.7  # in use, queries are on the map more often than these are: the odds are so much higher
 
@@ -105,8 +108,8 @@ def examples(seed):
         is_mirrored = number >= QUERIES and number % 2
         view = small(with_body(rig.grab()[:, :: -1 if is_mirrored else 1]))
         right_places = scene.right_places(query) & (number < QUERIES)
-        everywhere = store.search(view, atlas.shortlist, topology.stations)
-        # A follower compares a view only with a few that it expects, rightly or not.
+        everywhere = store.search(view, rng.choice(SHORTLISTS), topology.stations)
+        # A follower compares a view only with a few that it expects, rightly or not, and a far one.
         nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()
         expected = nearest if rng.random() < 0.6 else rng.integers(len(topology))
         few = np.unique((expected + np.arange(-1, 2)).clip(0, len(topology) - 1))
@@ -114,13 +117,18 @@ def examples(seed):
         nearby = store.compare(everywhere.seen, everywhere.tilt, np.append(few, far))
         for search, rank in (everywhere, None), (nearby, nearby.by_view[:-1].argmax()):
             match = search.match(rank)
-            place = search.views[match.rank]
-            near = topology.near(place)[search.views]
+            near = topology.near(search.views[match.rank])[search.views]
             near[:-1] |= search is nearby
             weights = place_likelihoods(search.by_view) * topology.uniform()[search.views]
-            error_deg = wrap_deg(topology.poses[place, 2] + match.fit.facing_deg - pose.heading_deg)
+
+            # Each stored view's best guess is right if both its place and its heading are.
+            turns_deg = search.by_turn.argmax(axis=1) * 360 / SHAPE[1]
+            errors_deg = wrap_deg(topology.poses[search.views, 2] + turns_deg - pose.heading_deg)
+            right = right_places[search.views] & (np.abs(errors_deg) < 30)
+            ties = search.by_view >= TIE * match.fit.evidence
             truth = {
-                "right": right_places[place] and abs(error_deg) < 30,
+                "right": right[match.rank],
+                "right or tied": right[ties].any() if search is everywhere else right[match.rank],
                 "covered": rig.hidden.mean() > 0.4,
                 "share": weights[near].sum() / weights.sum() if search is everywhere else 1,
             }
@@ -132,7 +140,7 @@ def fit(table):
     """The network's weights, by maximum likelihood. A place is right if the view is from here, and
     the place is also within the tolerance, which has the probability `share`."""
     numbers = torch.tensor(table.to_numpy(dtype=np.float32))
-    (right, covered, share), inputs = numbers[:, :3].T, numbers[:, 3:]
+    (right, tied, covered, share), inputs = numbers[:, :4].T, numbers[:, 4:]
     means, spreads = inputs.mean(dim=0), inputs.std(dim=0)
     torch.manual_seed(0)
     first, second = torch.nn.Linear(len(means), UNITS), torch.nn.Linear(UNITS, 2)
@@ -143,6 +151,7 @@ def fit(table):
         optimiser.zero_grad()
         here, covers = second(first((inputs - means) / spreads).tanh()).sigmoid().T
         total = binary_cross_entropy(here * share.clip(max=1), right)
+        total += TIED * binary_cross_entropy(here, tied)
         total += binary_cross_entropy(covers, covered) / 4  # it matters less
         total += DECAY * (first.weight.square().sum() + second.weight.square().sum())
         total.backward()

@@ -3,8 +3,7 @@
 It keeps the published method's sectors, and sees as the default follower does: `labkit.sight`
 searches the stored views, and judges the match. Here that becomes a belief over places, with
 
-    confidence = P(the view is from where it matches) × P(within the tolerance of this place | it
-    is)
+    confidence = P(the view is from where it matches) × P(this place is right, if it is)
 """
 
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from labkit.sight.matching import SECTOR_COLUMNS, SHARP, SOFT, likelihoods
 from labkit.sight.store import Search, Store
 from labkit.tags import saved_as
 
+_SHORTLIST = 64
 _BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 _MOST_EXPECTED = 10  # a tracker multiplies the odds by this at most, or it would outlive the map
 
@@ -133,7 +133,7 @@ def build_robust_map(
     *,
     describe: Describer | None = None,
     dimensions: int | None = None,
-    shortlist: int | None = 64,
+    shortlist: int | None = _SHORTLIST,
 ) -> RobustMap:
     """Store a small view of every place. A new recording needs no tuning.
 
@@ -157,5 +157,4 @@ def build_robust_map(
             check_count(name, count, 1)
     views = map(small, track(recording.panoramas, "Mapping"))
     store = Store.of(views, recording.elevation_deg, describe=describe, dimensions=dimensions)
-    store.look_alike  # noqa: B018 (this describes every view now, and not in the first query)
-    return RobustMap(Topology.of(recording), store, shortlist)
+    return RobustMap(Topology.of(recording), store.prepared(), shortlist)

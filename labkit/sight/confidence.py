@@ -1,7 +1,7 @@
 """The probability that a view is from where it matches.
 
-Some stored view always fits best, even for a view from another world. So a match is measured in a
-dozen ways, and a small network turns those `measures` into a probability. No weight of it was
+Some stored view always fits best, even for a view from another world. So a match is measured in
+fourteen ways, and a small network turns those `measures` into a probability. No weight of it was
 chosen: `training/fit_confidence.py` fits them all, to queries on and off the maps of generated
 worlds. Being `SURE` by this one probability is what stands behind a localizer's `known`, and behind
 a follower's `sure`, "arrived" and "lost".
@@ -18,7 +18,7 @@ from scipy.special import expit
 
 from labkit.geometry import Bools, Floats, wrap_deg
 from labkit.sight.describing import TINY
-from labkit.sight.matching import CHANCE, Match
+from labkit.sight.matching import CHANCE, EDGE_COST, Match
 from labkit.sight.store import Search
 
 SURE = 0.7
@@ -72,7 +72,7 @@ def measures(search: Search, match: Match, rivals: Bools) -> dict[str, float]:
     }
     return {name: float(np.sqrt(max(total, 0))) for name, total in sums.items()} | {
         "share that is clear": float(clear.mean()),
-        "share of a perfect fit": float(match.gains @ clear / (perfect @ clear + 0.1)),
+        "share of a perfect fit": float(match.gains @ clear / (perfect @ clear + EDGE_COST)),
         # An occluder is foreign, where a look-alike is made of the things of this world.
         "share that is usual": float(usual.sum() / ((seen_detail**2).sum() + TINY)),
         "sameness all round": float(np.linalg.norm(seen.mean(axis=1), axis=1).mean()),

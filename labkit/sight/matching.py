@@ -32,17 +32,22 @@ EDGE_COST = 0.05  # in perfectly matched sectors
 # A sector may be endlessly far, as the sky is, or typical, or twice as near as that.
 NEARNESS = 0.0, 1.0, 2.0
 _PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
+_DIRECTIONS = 8  # in which a camera may stand aside
 TIE = 0.7  # a guess with this share of the best evidence fits about as well
-SOFT, SHARP = 0.2, 0.05  # see `likelihoods`
+# See `likelihoods`. Places are told apart more sharply than poses at one place are.
+SOFT = 0.2
+SHARP = 0.05
 
 
 def parallax_grid(*sizes: float) -> Floats:
-    """No parallax, and each of these `sizes` toward the eight points of the compass: (n, 2)."""
-    ring = unit_vectors(np.arange(0, 360, 45))
+    """No parallax, and each of these `sizes` in each of a few directions: (n, 2)."""
+    ring = unit_vectors(np.linspace(0, 360, _DIRECTIONS, endpoint=False))
     return np.vstack([[0.0, 0.0], *(size * ring for size in sizes)])
 
 
-NEAR, FAR = 0.08, 0.22  # the parallaxes that are tried when nothing is known of the camera
+# The parallaxes that are tried when nothing is known of the camera.
+NEAR = 0.08
+FAR = 0.22
 GRID = parallax_grid(NEAR, FAR)
 
 

@@ -44,7 +44,7 @@ class Vocabulary:
         likeness = np.square(np.maximum(self.cells.vectors @ vectors.mT, 0))
         # In a mean of fourth powers, only the greatest have a say.
         squares = np.square(likeness)
-        return np.asarray((np.einsum("bwc,bwc->bc", squares, squares) / _WORDS) ** (1 / 4))
+        return np.asarray(np.sqrt(np.sqrt(np.einsum("bwc,bwc->bc", squares, squares) / _WORDS)))
 
     def scores(self, seen: Cells) -> Ints:
         """Roughly the evidence for each stored view, on a scale of its own."""

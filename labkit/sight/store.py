@@ -27,6 +27,7 @@ BANDS = 8
 _QUALITY = 90  # of WebP, at which a small view takes about 1.2 kB
 _LUCK = 0.3  # the evidence that levelling may add by chance
 _PROBES = 8  # views on which `look_alike` is measured
+_AT_ONCE = 8  # views that are compared together: as many as fit the processor's cache
 _CONTENDERS = 3  # the likeliest views, against each of which a search tries to level
 
 
@@ -99,6 +100,11 @@ class Store:
         files = np.split(self.files, self.ends[:-1])
         ends = np.cumsum([len(files[k]) for k in views])
         return replace(self, files=np.concatenate([files[k] for k in views]), ends=ends)
+
+    def prepared(self) -> Store:
+        """This store, with all worked out now that its first search would need."""
+        _ = self.look_alike, self.vocabulary
+        return self
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -194,7 +200,7 @@ class Store:
 
     def compare(self, seen: Cells, tilt: Floats, views: Ints) -> Search:
         """Match a view's cells in full against some stored `views`."""
-        few_at_a_time = [views[k : k + BANDS] for k in range(0, len(views), BANDS)]  # for the cache
+        few_at_a_time = np.split(views, range(_AT_ONCE, len(views), _AT_ONCE))
         gains = np.concatenate([matching.gains(self.cells[each], seen) for each in few_at_a_time])
         return Search(self, seen, tilt, views, gains, matching.search(gains, GRID))
 

@@ -65,7 +65,9 @@ def daylight_pairs(measure: Measure) -> Iterator[Table]:
         others = {name: each for name, each in daylights.items() if name != taught}
         runs = in_seville([DEFAULT], conditions=others, teaching=teaching).runs
         parts[taught] = _shares(runs, runs["condition"], "stopped").T
-        parts[taught]["False arrivals"] = _shares(runs, runs["condition"], "false_arrival").T[DEFAULT]
+        parts[taught]["False arrivals"] = _shares(runs, runs["condition"], "false_arrival").T[
+            DEFAULT
+        ]
     figures = pd.concat(parts)
     figures.loc[("any", "another"), :] = figures.mean()
     yield Table("Does it stop in every pair of daylights?", figures, corner="Taught, followed")
@@ -88,7 +90,12 @@ def floors(measure: Measure) -> Iterator[Table]:
     yield Table("Is compass replay well tuned?", means.rename(columns=_HEADINGS))
 
 
-TABLES = {"daylight": daylight, "daylight-pairs": daylight_pairs, "imperfect-robot": imperfect_robot, "floors": floors}
+TABLES = {
+    "daylight": daylight,
+    "daylight-pairs": daylight_pairs,
+    "imperfect-robot": imperfect_robot,
+    "floors": floors,
+}
 
 
 def _shares(runs: pd.DataFrame, columns: "pd.Series[str]", score: str) -> pd.DataFrame:

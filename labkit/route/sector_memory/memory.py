@@ -150,4 +150,4 @@ def train_sector_memory(
     views = [small(eye.whole(view)) for view in recording.panoramas]
     every_view = Store.of(views, eye.elevation_deg or eye.span_deg, describe=describe)
     layout = lay_out(every_view, recording.poses, bounds)
-    return SectorMemory(eye, every_view.only(layout.frames), layout, seed)
+    return SectorMemory(eye, every_view.only(layout.frames).prepared(), layout, seed)

@@ -36,7 +36,8 @@ _VIEWS_MATCHED = 3  # only the stored views with most particles are compared wit
 _SCATTER = 0.05  # of the parallax, round a fit
 _SLIP = 0.3  # of a step's end, as a share of its length
 _TURN_ERROR_DEG = 6.0
-_PACE_IN_METRES, _PACE_BY_SIGHT = 0.1, 0.5  # of the logarithm of the pace, at first
+_PACE_IN_METRES = 0.1  # of the logarithm of the pace, at first, if the route has poses
+_PACE_BY_SIGHT = 0.5  # the same, if it has none
 _PACE_DRIFT = 0.15  # of its change from one step to the next, as a share of that
 
 _COLUMN_DEG = 360 / SHAPE[1]

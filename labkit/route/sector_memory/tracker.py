@@ -33,14 +33,13 @@ from labkit.route.sector_memory.sighting import (
     look_everywhere,
     look_near,
 )
-from labkit.sight.confidence import SURE
 from labkit.sight.describing import small
 from labkit.sight.levelling import in_degrees
 from labkit.sight.matching import TIE, Fit
 from labkit.sight.store import Store
 
 _RECOGNISED = 0.3  # a view that is expected needs only this probability, to count against doubt
-_CERTAIN = 0.97  # a belief that is anchored moves only to a place with this probability
+_CERTAIN = 0.97  # the belief jumps only to a pose with this probability
 _FEW_LOOKS = 3  # so many may go unrecognised before it searches, or before it stops at the end
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 _STEPS_OF_TRUST = 12  # the camera is taken to have looked straight ahead for so many steps before
@@ -86,6 +85,7 @@ class SectorTracker:
         )
         if found := self._better_place(view, expected, sighting):
             expected, sighting = self._scatter(found.view, found.fit), found
+            self._recent.clear()
         self._particles = self._corrected(expected, sighting)
 
         if step_m:
@@ -111,7 +111,7 @@ class SectorTracker:
     def _corrected(self, particles: Particles, sighting: Sighting) -> Particles:
         """Weigh and resample."""
         evidence, turns = explain(particles, sighting.search, self._rng)
-        if sighting.is_sure and evidence.max() < TIE * sighting.fit.evidence:
+        if sighting.here >= _CERTAIN and evidence.max() < TIE * sighting.fit.evidence:
             # No particle is where the view plainly is. Odometry has missed a jolt.
             particles = replace(self._scatter(sighting.view, sighting.fit), pace=particles.pace)
             evidence, turns = explain(particles, sighting.search, self._rng)
@@ -123,11 +123,12 @@ class SectorTracker:
         self._unsettled_looks = 0 if near.is_sure and self._anchored else self._unsettled_looks + 1
         if self._unsettled_looks and self._unsettled_looks % _FEW_LOOKS == 0:
             found = look_everywhere(store, layout, view)
-            needed = _CERTAIN if self._anchored else SURE
-            if found.here >= needed and near.fit.evidence < TIE * found.fit.evidence:
-                self._anchored = found.is_unique
+            if not layout.rivals(found.view, near.view):
+                self._anchored |= found.is_unique
+            is_better = near.fit.evidence < TIE * found.fit.evidence
+            if is_better and found.is_unique and found.here >= _CERTAIN:
+                self._anchored = True
                 return found
-            self._anchored |= found.is_unique and not layout.rivals(found.view, near.view)
 
         if self._is_at_end(particles) and self._has_hardly_begun(particles):
             # The end of a round trip is also its start.
@@ -166,6 +167,12 @@ class SectorTracker:
         is_young = len(self._recent) < _RECENT_VIEWS
         return is_young and bool(self._walked_m * particles.mean_pace < half_way)
 
+    def _is_borne_out(self) -> bool:
+        """Whether most recent views agree with the belief, and amount to two that are certain."""
+        all_mistaken = math.prod(1 - here for here in self._recent)
+        agree = fmean(self._recent) > 1 / 2 and all_mistaken < (1 - _CERTAIN) ** 2
+        return agree and self._anchored and self._doubt <= _FEW_LOOKS
+
     def _guidance(
         self, particles: Particles, sighting: Sighting, offsets_deg: Floats, columns: int
     ) -> Guidance:
@@ -181,7 +188,6 @@ class SectorTracker:
 
         at_end = self._is_at_end(particles)
         is_beside = abs(particles.left) < _AIM_AHEAD * stride
-        is_borne_out = self._doubt <= _FEW_LOOKS and fmean(self._recent) > 1 / 2
         return Guidance(
             offsets_deg=offsets_deg,
             scores=sighting.scores_at(offsets_deg),
@@ -194,6 +200,6 @@ class SectorTracker:
             tilt_deg=span and in_degrees(sighting.search.tilt, span),
             sure=sighting.is_sure,
             at_end=at_end,
-            arrived=bool(at_end and is_beside and is_borne_out and self._anchored),
+            arrived=bool(at_end and is_beside and self._is_borne_out()),
             doubt=self._doubt,
         )
