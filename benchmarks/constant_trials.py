@@ -92,8 +92,9 @@ def body():
     return np.mean(overlaps)
 
 
-def stops(conditions, method="sector-memory", teaching=None, worlds=(("seville", ROUTES),)):
+def stops(conditions, method="sector-memory", teaching=None):
     """The share of runs that stop at the goal."""
+    worlds = [("seville", ROUTES)]
     result = lk.experiments.benchmark([method], worlds, conditions, teaching=teaching, floors=False)
     return result.runs["stopped"].mean()
 
@@ -129,7 +130,7 @@ def stop_and_go(rig, path):
 
 def wrong_poses(rig, path):
     recording = lk.capture_route(rig, path.points_m, 0.1)
-    return replace(recording, poses=recording.poses + (0, 0, 90))
+    return replace(recording, poses=np.add(recording.poses, (0, 0, 90)))
 
 
 def look_alikes():
@@ -149,7 +150,8 @@ TRIALS = {
     "hidden places": hidden_places,
     "lit places": lit_places,
     "leaning places": partial(seville_places, "known", pitch_deg=12, roll_deg=-9),
-    "level places": partial(seville_places, "right", occlusion=0.7),
+    "dark places": partial(seville_places, "known", gain=0.15, noise=0.02),
+    "sure places": partial(seville_places, "right when known", occlusion=0.9),
     "verdicts": verdicts,
     "tracked places": tracked,
     "large map": large_map,

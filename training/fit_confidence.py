@@ -16,10 +16,9 @@ from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
 from labkit.geometry import wrap_deg
-from labkit.place.robust_map import place_likelihoods
 from labkit.sight.confidence import WEIGHTS, measures
 from labkit.sight.describing import SHAPE, small
-from labkit.sight.matching import TIE
+from labkit.sight.matching import SHARP, TIE, likelihoods
 from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
@@ -119,7 +118,7 @@ def examples(seed):
             match = search.match(rank)
             near = topology.near(search.views[match.rank])[search.views]
             near[:-1] |= search is nearby
-            weights = place_likelihoods(search.by_view) * topology.uniform()[search.views]
+            weights = likelihoods(search.by_view, SHARP) * topology.uniform()[search.views]
 
             # Each stored view's best guess is right if both its place and its heading are.
             turns_deg = search.by_turn.argmax(axis=1) * 360 / SHAPE[1]

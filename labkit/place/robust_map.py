@@ -25,7 +25,6 @@ from labkit.sight.store import Search, Store
 from labkit.tags import saved_as
 
 _SHORTLIST = 64
-_BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 _MOST_EXPECTED = 10  # a tracker multiplies the odds by this at most, or it would outlive the map
 
 
@@ -90,7 +89,7 @@ class RobustMap:
         # Bayes' rule. A place that missed the shortlist is taken to have no evidence.
         evidence = np.zeros(len(topology))
         evidence[search.views] = search.by_view
-        probabilities = prior * place_likelihoods(evidence)
+        probabilities = prior * likelihoods(evidence, SHARP)
         probabilities /= probabilities.sum()
 
         rank = int(probabilities[search.views].argmax())
@@ -113,11 +112,6 @@ class RobustMap:
             votes=_votes(search),
         )
         return replace(belief, confidence=float(here * share))
-
-
-def place_likelihoods(evidence: Floats) -> Floats:
-    """How likely each place is beside the best, given the `evidence` for each."""
-    return likelihoods(evidence + _BY_CHANCE, SHARP)
 
 
 def _votes(search: Search) -> Votes:

@@ -31,12 +31,12 @@ CHANCE = 1.6  # times their commonness is what two cells must beat
 EDGE_COST = 0.05  # in perfectly matched sectors
 # A sector may be endlessly far, as the sky is, or typical, or twice as near as that.
 NEARNESS = 0.0, 1.0, 2.0
-_PARALLAX_COST = 1.0  # of two guesses that fit alike, the nearer wins
 _DIRECTIONS = 8  # in which a camera may stand aside
 TIE = 0.7  # a guess with this share of the best evidence fits about as well
 # See `likelihoods`. Places are told apart more sharply than poses at one place are.
 SOFT = 0.2
 SHARP = 0.05
+_BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 
 
 def parallax_grid(*sizes: float) -> Floats:
@@ -129,8 +129,7 @@ def search(gains: Floats, grid: Floats) -> Floats:
     count, _, columns = gains.shape
     views, parallaxes = np.divmod(np.arange(count * len(grid)), len(grid))
     found = evidence(gains, Guesses(views, grid[parallaxes], 0 * views), columns)
-    costs = _PARALLAX_COST * np.hypot(*grid.T)[:, None].astype(np.float32)
-    return np.asarray(found.reshape(count, len(grid), columns) - costs)
+    return found.reshape(count, len(grid), columns)
 
 
 def likelihoods(evidence: Floats, softness: float) -> Floats:
@@ -139,7 +138,7 @@ def likelihoods(evidence: Floats, softness: float) -> Floats:
     Evidence scatters in proportion to its root, as a count does. A guess whose root falls short of
     the best one's by `softness` is 1/e as likely.
     """
-    roots = np.sqrt(np.maximum(evidence, 0))
+    roots = np.sqrt(np.maximum(evidence, 0) + _BY_CHANCE)
     return np.asarray(np.exp((roots - roots.max()) / softness))
 
 

@@ -212,7 +212,7 @@ def campus_trial(method: str, map_drive: str) -> dict[str, float]:
 
 
 def turn_given_trial(method: str) -> dict[str, float]:
-    """The share of another drive's frames for which `lk.scan` gives a turn, on and off the route."""
+    """The share of another drive's frames to which `lk.scan` gives a turn, on and off route."""
     rows = []
     for name in "campus A", "campus 4", "campus D", "campus 9", "woodland":
         scene, site = lk.experiments.named_scene(name), name.split()[0].capitalize()

@@ -86,8 +86,6 @@ Compare = Callable[[int, int], Fit]  # how the second of two frames lies from th
 
 _LEAST_PARALLAX = 0.03  # a view that has moved less than this, about 2°, adds nothing...
 _SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
-_CLEAR_LINK = 3.0  # unrelated views seldom reach this much evidence
-_BRIDGE = 4  # links span up to so many steps, since a bush on the route can spoil three views
 
 
 def _share_matched(compare: Compare, first: int, second: int) -> float:
@@ -107,24 +105,9 @@ def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int],
     return kept, links
 
 
-def _path_by_sight(compare: Compare, frames: Sequence[int], lengths: Floats) -> Floats:
-    """Poses (frames, 3) from the turns seen, if each step went the way that its first view faces.
-
-    A view from inside a bush shows little of its neighbours, so links that bridge it are measured
-    too. The headings then follow the best links that join all the views: a maximum spanning tree.
-    """
-    import networkx as nx  # slow to import
-
-    links = nx.empty_graph(len(frames))
-    for later in range(len(frames)):
-        for earlier in range(max(later - _BRIDGE, 0), later):
-            link = compare(frames[earlier], frames[later])
-            links.add_edge(earlier, later, weight=link.evidence, turn_deg=link.facing_deg)
-
-    headings_deg = np.zeros(len(frames))
-    for known, new in nx.bfs_edges(nx.maximum_spanning_tree(links), 0):
-        turn_deg = links[known][new]["turn_deg"]
-        headings_deg[new] = headings_deg[known] + (turn_deg if new > known else -turn_deg)
+def _path_by_sight(links: Sequence[Fit], lengths: Floats) -> Floats:
+    """Poses (links + 1, 3) from the turns seen, if each step went the way its first view faces."""
+    headings_deg = np.cumsum([0.0, *(link.facing_deg for link in links)])
     steps = lengths[:, None] * unit_vectors(headings_deg[:-1])
     return np.column_stack([np.vstack([[0.0, 0.0], steps]).cumsum(axis=0), headings_deg])
 
@@ -145,8 +128,7 @@ def _one_pass(compare: Compare, frames: range) -> Sequence[int]:
         here = middle[-1]
         # Views that lay out of bounds are missing, and then the next station comes sooner.
         options = range(here + lanes, here + lanes // 2, -1)
-        later = max(options, key=lambda k: onward_evidence(here, k))
-        middle.append(later if onward_evidence(here, later) >= _CLEAR_LINK else here + lanes)
+        middle.append(max(options, key=lambda k: onward_evidence(here, k)))
     return middle
 
 
@@ -163,6 +145,8 @@ _LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR, (NEAR + FAR) / 2, FAR)
 # a turn loses this much evidence, and a small one a part of it.
 _TURN_COST = 1.0
 _LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
+_POW=.5
+_SCEN=4
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
 
@@ -196,7 +180,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
         return np.append(steady, steady[-1])[: len(kept)]
 
     parallax = np.array([max(link.parallax, _LEAST_PARALLAX) for link in links])
-    path = poses[kept] if in_metres else _path_by_sight(compare, kept, per_view(parallax)[:-1])
+    path = poses[kept] if in_metres else _path_by_sight(links, per_view(parallax)[:-1])
     # What could not be found again after a step was nearer still than what could.
     matched = np.array([_share_matched(compare, *pair) for pair in pairwise(kept)]) + TINY
     steps = np.diff(path[:, :2], axis=0)
@@ -211,7 +195,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
         along=along,
         to_go=along[-1] - along,
         spacing=per_view(lengths),
-        scenery=per_view(lengths / parallax * np.sqrt(matched)),
+        scenery=per_view(lengths / parallax * matched**_POW*_SCEN),
         in_metres=np.full(len(kept), in_metres),
     )
 

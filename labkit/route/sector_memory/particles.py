@@ -34,9 +34,9 @@ _COUNT = 160
 _VIEWS_MATCHED = 3  # only the stored views with most particles are compared with a new one
 # Standard deviations.
 _SCATTER = 0.05  # of the parallax, round a fit
-_SLIP = 0.3  # of a step's end, as a share of its length
+_SLIP = 0.4  # of a step's end, as a share of its length
 _TURN_ERROR_DEG = 6.0
-_PACE_IN_METRES = 0.1  # of the logarithm of the pace, at first, if the route has poses
+_PACE_IN_METRES = 0  # of the logarithm of the pace, at first, if the route has poses
 _PACE_BY_SIGHT = 0.5  # the same, if it has none
 _PACE_DRIFT = 0.15  # of its change from one step to the next, as a share of that
 

@@ -11,7 +11,7 @@ from labkit.panorama import Image
 from labkit.route.sector_memory.layout import Layout
 from labkit.sight.confidence import SURE, judge
 from labkit.sight.levelling import LEVEL
-from labkit.sight.matching import TIE, Fit, Match
+from labkit.sight.matching import SHARP, TIE, Fit, Match, likelihoods
 from labkit.sight.store import Search, Store
 
 _SHORTLIST = 12  # stored views that a search of the whole memory matches in full
@@ -50,14 +50,15 @@ class Sighting:
 
     @property
     def is_unique(self) -> bool:
-        """Whether it is sure, and no other place fits about as well.
+        """Whether it is sure of this very place, by the rule that makes a place `known`.
 
         A rival must face along the route too, or the way back would rival the way out.
         """
-        turns = self.search.by_turn.shape[1]
-        ahead = np.cos(np.linspace(0, 2 * np.pi, turns, endpoint=False)) > 0
-        best_rival = self.search.by_turn[self.rivals][:, ahead].max(initial=0)
-        return self.is_sure and bool(best_rival < TIE * self.fit.evidence)
+        by_turn = self.search.by_turn
+        ahead = np.cos(np.linspace(0, 2 * np.pi, by_turn.shape[1], endpoint=False)) > 0
+        evidence = np.where(self.rivals, by_turn[:, ahead].max(axis=1), self.search.by_view)
+        weights = likelihoods(evidence, SHARP)
+        return bool(self.here * weights[~self.rivals].sum() / weights.sum() >= SURE)
 
     def scores_at(self, offsets_deg: Floats) -> Floats:
         """The evidence that each left turn faces the camera as a stored view faces.

@@ -42,8 +42,9 @@ _RECOGNISED = 0.3  # a view that is expected needs only this probability, to cou
 _CERTAIN = 0.97  # the belief jumps only to a pose with this probability
 _FEW_LOOKS = 3  # so many may go unrecognised before it searches, or before it stops at the end
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
-_STEPS_OF_TRUST = 12  # the camera is taken to have looked straight ahead for so many steps before
-_AIM_AHEAD = 2.5  # strides; aiming much nearer overshoots the route
+_STEPS_OF_TRUST = 15  # the camera is taken to have looked straight ahead for so many steps before
+_K=4
+_AIM_AHEAD = 2.0  # strides; aiming much nearer overshoots the route
 
 
 def turn_to_route_deg(left: float, facing_deg: float, stride: float) -> float:
@@ -96,14 +97,15 @@ class SectorTracker:
     # Keeping a place on the route.
 
     def _set_out(self, view: Image) -> Particles:
-        """Particles for a run's first view. Unless it is sure of some place, it is at a start."""
-        look = look_at_starts if self._anchored else look_everywhere
-        found = look(self._store, self._layout, view)
-        if found.is_sure:
-            self._anchored |= found.is_unique
-            return self._scatter(found.view, found.fit)
-        start = look_at_starts(self._store, self._layout, view).view
-        return self._scatter(start, Fit(evidence=0.0, facing_deg=0.0, forward=0.0, left=0.0))
+        """Particles for a run's first view. Unless it is certain of some place, it is at a start."""
+        if not self._anchored:
+            found = look_everywhere(self._store, self._layout, view)
+            if found.here >= _CERTAIN:
+                self._anchored = found.is_unique
+                return self._scatter(found.view, found.fit)
+        start = look_at_starts(self._store, self._layout, view)
+        as_taught = Fit(evidence=0.0, facing_deg=0.0, forward=0.0, left=0.0)
+        return self._scatter(start.view, start.fit if start.is_sure else as_taught)
 
     def _scatter(self, view: int, fit: Fit) -> Particles:
         return scatter(self._layout, view, fit, self._step_m, self._rng)
@@ -145,7 +147,7 @@ class SectorTracker:
         """
         surprise_m = (found.left - expected.left) / found.mean_pace
         walked_m = self._walked_m + _STEPS_OF_TRUST * self._step_m
-        self._askew_deg -= math.degrees(surprise_m / walked_m)
+        self._askew_deg -= _K*math.degrees(surprise_m / walked_m)
 
     # Deciding.
 
