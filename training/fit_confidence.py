@@ -22,7 +22,7 @@ from labkit.sight.matching import SHARP, TIE, likelihoods
 from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
-SEEDS = range(200, 904)
+SEEDS = range(200, 950)
 QUERIES, FOREIGN = 46, 8  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
@@ -37,7 +37,7 @@ def overgrown(seed):
     return replace(thicket(seed), routes=meadow(seed).routes)
 
 
-KINDS = hallway, meadow, wood, hallway, overgrown, yard, rooms, arena, meadow, jumble, overgrown
+KINDS = *[hallway] * 4, *[meadow, overgrown, wood, jumble] * 2, yard, rooms, arena
 
 
 def random_scene(kind, seed, lit, rng):

@@ -34,7 +34,7 @@ NEARNESS = 0.0, 1.0, 2.0
 _DIRECTIONS = 8  # in which a camera may stand aside
 TIE = 0.7  # a guess with this share of the best evidence fits about as well
 # See `likelihoods`. Places are told apart more sharply than poses at one place are.
-SOFT = 0.2
+SOFT = 0.1
 SHARP = 0.05
 _BY_CHANCE = 0.5  # evidence scatters a little even where there is none
 

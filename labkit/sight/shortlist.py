@@ -17,7 +17,7 @@ from labkit.sight import _kernels
 from labkit.sight.matching import CHANCE, EDGE_COST, SECTOR_COLUMNS, Cells
 
 _WORDS = 128  # for each band
-_BLOCK = 64  # views, or turns: what fits the processor's cache, and its widest instruction
+BLOCK = 64  # views, or turns: what fits the processor's cache, and its widest instruction
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,8 @@ class Vocabulary:
         scale = np.iinfo(np.int8).max // bands  # so that a sector's gain fits in 8 bits
         table = np.rint(scale * gains.clip(-1, 1)).astype(np.int8).reshape(-1, columns)
 
-        turns = _BLOCK * math.ceil(columns / _BLOCK)  # a few turns twice are quicker than a rest
+        turns = BLOCK * math.ceil(columns / BLOCK)  # a few turns twice are quicker than a rest
         table = np.pad(table, [(0, 0), (0, turns)], mode="wrap")
         how = SECTOR_COLUMNS, turns, np.int16(EDGE_COST * bands * scale)
-        blocks = np.split(self.words, range(_BLOCK, len(self.words), _BLOCK))
+        blocks = np.split(self.words, range(BLOCK, len(self.words), BLOCK))
         return np.concatenate([_kernels.fuse_words(table, block, *how) for block in blocks])

@@ -19,7 +19,7 @@ from labkit.sight import matching
 from labkit.sight.describing import SHAPE, Describer, LearntEye, lengths, shipped_eye
 from labkit.sight.levelling import LEVEL, Span, find_tilt, levelled
 from labkit.sight.matching import GRID, SECTOR_COLUMNS, Cells, Match, best_fit
-from labkit.sight.shortlist import Vocabulary
+from labkit.sight.shortlist import BLOCK, Vocabulary
 from labkit.sight.unchanging import unchanging
 from labkit.tags import saved_as
 
@@ -27,7 +27,6 @@ BANDS = 8
 _QUALITY = 90  # of WebP, at which a small view takes about 1.2 kB
 _LUCK = 0.3  # the evidence that levelling may add by chance
 _PROBES = 8  # views on which `look_alike` is measured
-_AT_ONCE = 8  # views that are compared together: as many as fit the processor's cache
 _CONTENDERS = 3  # the likeliest views, against each of which a search tries to level
 
 
@@ -200,8 +199,8 @@ class Store:
 
     def compare(self, seen: Cells, tilt: Floats, views: Ints) -> Search:
         """Match a view's cells in full against some stored `views`."""
-        few_at_a_time = np.split(views, range(_AT_ONCE, len(views), _AT_ONCE))
-        gains = np.concatenate([matching.gains(self.cells[each], seen) for each in few_at_a_time])
+        blocks = np.split(views, range(BLOCK, len(views), BLOCK))
+        gains = np.concatenate([matching.gains(self.cells[each], seen) for each in blocks])
         return Search(self, seen, tilt, views, gains, matching.search(gains, GRID))
 
     def shortlist(self, seen: Cells, length: int | None, stations: Ints | None = None) -> Ints:

@@ -19,7 +19,7 @@ from labkit.route.sector_memory import _kernels
 from labkit.route.sector_memory._kernels import displaced
 from labkit.sight import matching
 from labkit.sight.describing import SHAPE, TINY
-from labkit.sight.matching import FAR, NEAR, NEARNESS, TIE, Fit, best_fit, parallax_grid
+from labkit.sight.matching import FAR, NEAR, TIE, Fit, best_fit, parallax_grid
 from labkit.sight.store import Store
 from labkit.tags import saved_as
 
@@ -84,7 +84,7 @@ class Layout:
 
 Compare = Callable[[int, int], Fit]  # how the second of two frames lies from the first
 
-_LEAST_PARALLAX = 0.03  # a view that has moved less than this, about 2°, adds nothing...
+_LEAST_PARALLAX = 0.015  # a view that has moved less than this, about 1°, adds nothing...
 _SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
 
 
@@ -140,13 +140,11 @@ def _sideways(link: Fit) -> float:
 # From the poses, or from those pictures, to a layout.
 
 # Links are measured more finely than a search is, to tell creeping from rest.
-_LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR, (NEAR + FAR) / 2, FAR)
+_LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR / 2, NEAR, FAR / 2)
 # Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
 # a turn loses this much evidence, and a small one a part of it.
 _TURN_COST = 1.0
 _LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
-_POW=.5
-_SCEN=4
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 
 
@@ -158,8 +156,7 @@ def lay_out(store: Store, poses: Floats, bounds: Sequence[int]) -> Layout:
     @cache
     def compare(first: int, second: int) -> Fit:
         gains = matching.gains(store.cells[np.array([first])], cells_of(second))
-        # A link's parallax is that of its nearest things, which tell most of where a robot is.
-        return best_fit(matching.search(gains, _LINK_GRID / max(NEARNESS))[0] - costs, _LINK_GRID)
+        return best_fit(matching.search(gains, _LINK_GRID)[0] - costs, _LINK_GRID)
 
     routes = [range(start, end) for start, end in pairwise(bounds)]
     parts = [vars(_one_route(poses, compare, frames, k)) for k, frames in enumerate(routes)]
@@ -195,7 +192,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
         along=along,
         to_go=along[-1] - along,
         spacing=per_view(lengths),
-        scenery=per_view(lengths / parallax * matched**_POW*_SCEN),
+        scenery=per_view(lengths / parallax * np.sqrt(matched)),
         in_metres=np.full(len(kept), in_metres),
     )
 

@@ -7,8 +7,8 @@ Each step of a run has three parts.
 3. `resample` draws a new crowd, in which the heavy particles have many copies.
 
 So odometry carries the belief through moments when nothing is recognised, and each recognised view
-draws it together again. A particle also guesses how long the robot's steps really are, and that is
-learnt in the same way.
+draws it together again. If the route was taught without poses, a particle also guesses how long the
+robot's steps are beside the route's, and that is learnt in the same way.
 """
 
 from __future__ import annotations
@@ -33,11 +33,9 @@ from labkit.sight.store import Search
 _COUNT = 160
 _VIEWS_MATCHED = 3  # only the stored views with most particles are compared with a new one
 # Standard deviations.
-_SCATTER = 0.05  # of the parallax, round a fit
 _SLIP = 0.4  # of a step's end, as a share of its length
 _TURN_ERROR_DEG = 6.0
-_PACE_IN_METRES = 0  # of the logarithm of the pace, at first, if the route has poses
-_PACE_BY_SIGHT = 0.5  # the same, if it has none
+_PACE_ERROR = 0.5  # of the logarithm of the pace, at first, if the route has no poses
 _PACE_DRIFT = 0.15  # of its change from one step to the next, as a share of that
 
 _COLUMN_DEG = 360 / SHAPE[1]
@@ -91,9 +89,9 @@ class Particles:
         return _mean(self.pace)
 
 
-def scatter(layout: Layout, view: int, fit: Fit, step_m: float, rng: Generator) -> Particles:
-    """Start afresh, with particles round a fit to one stored view."""
-    parallax = rng.normal((fit.forward, fit.left), _SCATTER, (_COUNT, 2))
+def start_at(layout: Layout, view: int, fit: Fit, step_m: float, rng: Generator) -> Particles:
+    """Start afresh, with every particle at a fit to one stored view. `predict` will spread them."""
+    parallax = np.full((_COUNT, 2), (fit.forward, fit.left))
     views = np.full(_COUNT, view)
     poses = displaced(layout.poses[views], parallax * layout.scenery[view])
     poses[:, 2] += fit.facing_deg
@@ -148,7 +146,7 @@ def resample(particles: Particles, weights: Floats, turns: Ints, rng: Generator)
 
 
 def _pace_doubt(layout: Layout, view: int) -> float:
-    return _PACE_IN_METRES if layout.in_metres[view] else _PACE_BY_SIGHT
+    return 0.0 if layout.in_metres[view] else _PACE_ERROR
 
 
 def _mean(values: Floats) -> float:

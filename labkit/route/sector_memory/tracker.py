@@ -24,7 +24,7 @@ from labkit.route.sector_memory.particles import (
     explain,
     predict,
     resample,
-    scatter,
+    start_at,
     weigh,
 )
 from labkit.route.sector_memory.sighting import (
@@ -38,13 +38,12 @@ from labkit.sight.levelling import in_degrees
 from labkit.sight.matching import TIE, Fit
 from labkit.sight.store import Store
 
-_RECOGNISED = 0.3  # a view that is expected needs only this probability, to count against doubt
 _CERTAIN = 0.97  # the belief jumps only to a pose with this probability
 _FEW_LOOKS = 3  # so many may go unrecognised before it searches, or before it stops at the end
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 _STEPS_OF_TRUST = 15  # the camera is taken to have looked straight ahead for so many steps before
-_K=4
-_AIM_AHEAD = 2.0  # strides; aiming much nearer overshoots the route
+_ASKEW_GAIN = 4  # parallax understates how far aside the camera is, once near things stop matching
+_AIM_AHEAD = 1.5  # strides; aiming further off is too slow to undo a drift
 
 
 def turn_to_route_deg(left: float, facing_deg: float, stride: float) -> float:
@@ -85,7 +84,7 @@ class SectorTracker:
             self._store, self._layout, view, expected.commonest, expected.facing_deg
         )
         if found := self._better_place(view, expected, sighting):
-            expected, sighting = self._scatter(found.view, found.fit), found
+            expected, sighting = self._start_at(found.view, found.fit), found
             self._recent.clear()
         self._particles = self._corrected(expected, sighting)
 
@@ -102,20 +101,20 @@ class SectorTracker:
             found = look_everywhere(self._store, self._layout, view)
             if found.here >= _CERTAIN:
                 self._anchored = found.is_unique
-                return self._scatter(found.view, found.fit)
+                return self._start_at(found.view, found.fit)
         start = look_at_starts(self._store, self._layout, view)
         as_taught = Fit(evidence=0.0, facing_deg=0.0, forward=0.0, left=0.0)
-        return self._scatter(start.view, start.fit if start.is_sure else as_taught)
+        return self._start_at(start.view, start.fit if start.is_sure else as_taught)
 
-    def _scatter(self, view: int, fit: Fit) -> Particles:
-        return scatter(self._layout, view, fit, self._step_m, self._rng)
+    def _start_at(self, view: int, fit: Fit) -> Particles:
+        return start_at(self._layout, view, fit, self._step_m, self._rng)
 
     def _corrected(self, particles: Particles, sighting: Sighting) -> Particles:
         """Weigh and resample."""
         evidence, turns = explain(particles, sighting.search, self._rng)
         if sighting.here >= _CERTAIN and evidence.max() < TIE * sighting.fit.evidence:
             # No particle is where the view plainly is. Odometry has missed a jolt.
-            particles = replace(self._scatter(sighting.view, sighting.fit), pace=particles.pace)
+            particles = replace(self._start_at(sighting.view, sighting.fit), pace=particles.pace)
             evidence, turns = explain(particles, sighting.search, self._rng)
         return resample(particles, weigh(evidence), turns, self._rng)
 
@@ -147,14 +146,14 @@ class SectorTracker:
         """
         surprise_m = (found.left - expected.left) / found.mean_pace
         walked_m = self._walked_m + _STEPS_OF_TRUST * self._step_m
-        self._askew_deg -= _K*math.degrees(surprise_m / walked_m)
+        self._askew_deg -= _ASKEW_GAIN * math.degrees(surprise_m / walked_m)
 
     # Deciding.
 
     def _note(self, sighting: Sighting, has_moved: bool) -> None:
         """Count a view toward giving up, and toward arriving."""
-        change = -1 if sighting.here > _RECOGNISED else 1
-        self._doubt = 0 if sighting.is_sure else max(self._doubt + change, 0)
+        change = -1 if sighting.here > 1 / 2 else 1
+        self._doubt = 0 if sighting.here >= _CERTAIN else max(self._doubt + change, 0)
         # Looks from one spot are one witness, so only the best of them is kept.
         before = self._recent.pop() if self._recent and not has_moved else 0.0
         self._recent.append(max(before, sighting.here))
@@ -189,7 +188,7 @@ class SectorTracker:
         )
 
         at_end = self._is_at_end(particles)
-        is_beside = abs(particles.left) < _AIM_AHEAD * stride
+        is_beside = abs(particles.left) < 2 * stride
         return Guidance(
             offsets_deg=offsets_deg,
             scores=sighting.scores_at(offsets_deg),
