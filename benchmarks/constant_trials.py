@@ -150,7 +150,7 @@ TRIALS = {
     "hidden places": hidden_places,
     "lit places": lit_places,
     "leaning places": partial(seville_places, "known", pitch_deg=12, roll_deg=-9),
-    "dark places": partial(seville_places, "known", gain=0.15, noise=0.02),
+    "dark places": partial(seville_places, "known", gain=0.06, noise=0.02),
     "sure places": partial(seville_places, "right when known", occlusion=0.9),
     "verdicts": verdicts,
     "tracked places": tracked,

@@ -27,8 +27,7 @@ QUERIES, FOREIGN = 46, 8  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 SHORTLISTS = 12, 64, 64  # a follower's, and a map's
-TIED = 1
-UNITS, DECAY = 32, 2e-5
+NETWORKS, UNITS, DECAY = 4, 32, 4e-5
 PRIOR = 1.7  # in use, queries are on the map more often than these are: the odds are so much higher
 
 
@@ -66,10 +65,8 @@ def random_body(rng):
 
     Most robots have neither.
     """
-    kind, size = (
-        rng.choice(["none", "below", "above", "beside"], p=[0.8, 0.1, 0.03, 0.07]),
-        rng.uniform(0.1, 0.45),
-    )
+    kind = rng.choice(["none", "below", "above", "beside"], p=[0.8, 0.1, 0.03, 0.07])
+    size = rng.uniform(0.1, 0.45)
     rows, columns = np.indices(SHAPE) / np.reshape(SHAPE, (2, 1, 1))
     masks = {
         "none": rows < 0,
@@ -135,29 +132,32 @@ def examples(seed):
     return rows
 
 
-def fit(table):
-    """The network's weights, by maximum likelihood. A place is right if the view is from here, and
-    the place is also within the tolerance, which has the probability `share`."""
+def fit_one(table, seed):
+    """One network's weights, by maximum likelihood.
+
+    A view is from `here` if its true pose fits best, or about as well. The place that is named is
+    then right with the probability `share`.
+    """
     numbers = torch.tensor(table.to_numpy(dtype=np.float32))
-    (right, tied, covered, share), inputs = numbers[:, :4].T, numbers[:, 4:]
+    (right, right_or_tied, covered, share), inputs = numbers[:, :4].T, numbers[:, 4:]
     means, spreads = inputs.mean(dim=0), inputs.std(dim=0)
-    torch.manual_seed(0)
+    standard = (inputs - means) / spreads
+    torch.manual_seed(seed)
     first, second = torch.nn.Linear(len(means), UNITS), torch.nn.Linear(UNITS, 2)
     parameters = [*first.parameters(), *second.parameters()]
-    optimiser = torch.optim.LBFGS(parameters, max_iter=500, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(parameters, max_iter=1000, line_search_fn="strong_wolfe")
 
     def loss():
         optimiser.zero_grad()
-        here, covers = second(first((inputs - means) / spreads).tanh()).sigmoid().T
+        here, covers = second(first(standard).tanh()).sigmoid().T
         total = binary_cross_entropy(here * share.clip(max=1), right)
-        total += TIED * binary_cross_entropy(here, tied)
+        total += binary_cross_entropy(here, right_or_tied)
         total += binary_cross_entropy(covers, covered) / 4  # it matters less
         total += DECAY * (first.weight.square().sum() + second.weight.square().sum())
         total.backward()
         return total
 
     optimiser.step(loss)
-    print(f"{len(table)} examples, {right.mean():.0%} of them right. The loss is {loss():.3f}.")
     weights = {
         "first": (first.weight / spreads).T,
         "first_biases": first.bias - first.weight @ (means / spreads),
@@ -167,8 +167,17 @@ def fit(table):
     return {name: each.detach().numpy() for name, each in weights.items()}
 
 
+def fit(table):
+    """The mean of a few networks, as one wide one. It is steadier on scenes unlike these."""
+    parts = [fit_one(table, seed) for seed in range(NETWORKS)]
+    return {
+        "first": np.hstack([part["first"] for part in parts]),
+        "first_biases": np.hstack([part["first_biases"] for part in parts]),
+        "second": np.vstack([part["second"] for part in parts]) / NETWORKS,
+        "second_biases": np.mean([part["second_biases"] for part in parts], axis=0),
+    }
+
+
 if __name__ == "__main__":
     maps = joblib.Parallel(n_jobs=-1)(map(joblib.delayed(examples), SEEDS))
-    table = pd.DataFrame([row for rows in maps for row in rows])
-    table.to_pickle("/tmp/table.pk")
-    np.savez(WEIGHTS, **fit(table))
+    np.savez(WEIGHTS, **fit(pd.DataFrame([row for rows in maps for row in rows])))

@@ -37,7 +37,7 @@ METHODS: dict[str, Callable[..., Localizer]] = {
     "descriptor": build_descriptor_map,
     "seqslam": build_seqslam,
 }
-MAX_PLACES = 20_000  # the default method then takes about 1.4 GB
+MAX_PLACES = 20_000  # the default method then takes about 700 MB
 
 
 def build_map(

@@ -181,7 +181,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
     # What could not be found again after a step was nearer still than what could.
     matched = np.array([_share_matched(compare, *pair) for pair in pairwise(kept)]) + TINY
     steps = np.diff(path[:, :2], axis=0)
-    lengths = np.maximum(np.hypot(*steps.T), 1e-4)
+    lengths = np.maximum(np.hypot(*steps.T), TINY)
     # Only the part of a step that goes the way the views face is progress: a corridor zigzags.
     facing_deg = path[:-1, 2] + wrap_deg(np.diff(path[:, 2])) / 2
     along = np.append(0.0, np.cumsum((steps * unit_vectors(facing_deg)).sum(axis=1)))
@@ -210,7 +210,7 @@ def _borne_out(poses: Floats, links: list[Fit]) -> bool:
     seen_steps = displaced(poses[:-1], np.array([(link.forward, link.left) for link in links]))
     agreement = (np.diff(poses[:, :2], axis=0) * (seen_steps - poses[:-1])[:, :2]).sum(axis=1)
     sizes = np.hypot(*np.diff(poses[:, :2], axis=0).T) * [link.parallax for link in links]
-    moves_alike = np.median(agreement / np.maximum(sizes, 1e-12)) > _LEAST_COSINE
+    moves_alike = np.median(agreement / (sizes + TINY**2)) > _LEAST_COSINE
 
     turns_deg, seen_deg = np.diff(poses[:, 2]), np.array([link.facing_deg for link in links])
     error_deg = np.median(np.abs(wrap_deg(turns_deg - seen_deg)))

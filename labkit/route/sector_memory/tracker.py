@@ -96,7 +96,7 @@ class SectorTracker:
     # Keeping a place on the route.
 
     def _set_out(self, view: Image) -> Particles:
-        """Particles for a run's first view. Unless it is certain of some place, it is at a start."""
+        """Particles for a run's first view. Unless some place is certain, it is at a start."""
         if not self._anchored:
             found = look_everywhere(self._store, self._layout, view)
             if found.here >= _CERTAIN:
@@ -142,7 +142,7 @@ class SectorTracker:
     def _learn_askew(self, expected: Particles, found: Particles) -> None:
         """A camera that faces to the left of the way that it is driven ends up to the right.
 
-        The estimate is a running mean of those surprises, over all the way that has been walked.
+        The estimate moves with each such surprise, and the less, the further it has walked.
         """
         surprise_m = (found.left - expected.left) / found.mean_pace
         walked_m = self._walked_m + _STEPS_OF_TRUST * self._step_m
@@ -182,10 +182,8 @@ class SectorTracker:
         stride = max(self._step_m * particles.mean_pace, layout.spacing[view])
         driving_deg = particles.facing_deg - self._askew_deg
         turn_deg = turn_to_route_deg(particles.left, driving_deg, stride)
-        limit_deg, length = (
-            float(np.abs(offsets_deg).max()),
-            layout.along[view] + layout.to_go[view],
-        )
+        limit_deg = float(np.abs(offsets_deg).max())
+        length = layout.along[view] + layout.to_go[view]
 
         at_end = self._is_at_end(particles)
         is_beside = abs(particles.left) < 2 * stride
