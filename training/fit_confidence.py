@@ -28,7 +28,6 @@ OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 SHORTLISTS = 12, 64, 64  # a follower's, and a map's
 NETWORKS, UNITS, DECAY = 4, 32, 4e-5
-PRIOR = 1.7  # in use, queries are on the map more often than these are: the odds are so much higher
 
 
 def overgrown(seed):
@@ -162,7 +161,7 @@ def fit_one(table, seed):
         "first": (first.weight / spreads).T,
         "first_biases": first.bias - first.weight @ (means / spreads),
         "second": second.weight.T,
-        "second_biases": second.bias + torch.tensor([PRIOR, 1]).log(),
+        "second_biases": second.bias,
     }
     return {name: each.detach().numpy() for name, each in weights.items()}
 
