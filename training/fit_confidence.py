@@ -50,13 +50,22 @@ def random_scene(kind, seed, lit, rng):
     return replace(scene, tolerance_m=spacing_m * rng.uniform(1.01, 3))
 
 
+def some_on_the_spot(scene, rng):
+    """One query in six is moved to just beside a stored view, as if the scenery were far off."""
+    poses, places_m = scene.queries.poses.copy(), scene.stored.poses[:, :2]
+    for pose in poses[::6]:
+        place_m = places_m[np.hypot(*(places_m - pose[:2]).T).argmin()]
+        pose[:2] = place_m + rng.uniform(0, 0.3) * (pose[:2] - place_m)
+    return replace(scene, queries=replace(scene.queries, poses=poses))
+
+
 def mapped_in_part(scene, rng):
     """Often only one end is mapped, and now and then only a few places."""
     count, luck = len(scene.stored), rng.random()
     cut = round(count * rng.uniform(0.3, 0.7))
     parts = [slice(cut), slice(cut, count), slice(cut, cut + rng.integers(1, 5)), slice(count)]
     scene = replace(scene, tolerance_m=scene.topology.tolerance_m)
-    return scene.mapping_only(parts[np.searchsorted([0.35, 0.55, 0.63], luck)])
+    return scene.mapping_only(parts[np.searchsorted([0.33, 0.52, 0.63], luck)])
 
 
 def random_body(rng):
@@ -81,13 +90,18 @@ def examples(seed):
     """The measures of each query's best match on one map, and what the truth was."""
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     lit = rng.random() < {hallway: 0.25, arena: 0.25, overgrown: 0.5}.get(kind, 0.8)
-    scene = mapped_in_part(random_scene(kind, seed, lit, rng), rng)
+    scene = mapped_in_part(some_on_the_spot(random_scene(kind, seed, lit, rng), rng), rng)
     other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
     with_body = random_body(rng)
     stored = replace(scene.stored, panoramas=list(map(with_body, scene.stored.panoramas)))
     atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
     store, topology, rows = atlas.store, atlas.topology, []
-    for number, query in enumerate(rng.integers(len(scene.queries), size=QUERIES + FOREIGN)):
+    # A tiny map would get hardly any queries of its own, so it is given more.
+    on_map = [query for query in range(len(scene.queries)) if scene.on_map(query)]
+    queries = rng.integers(len(scene.queries), size=QUERIES + FOREIGN)
+    if 0 < len(on_map) < len(scene.queries) / 4:
+        queries[::3] = rng.choice(on_map, len(queries[::3]))
+    for number, query in enumerate(queries):
         conditions = lk.Conditions(
             daylight=random_daylight(rng) if lit and rng.random() < 0.6 else None,
             occlusion=rng.choice(OCCLUSIONS),
@@ -139,7 +153,7 @@ def fit_one(table, seed):
     """
     numbers = torch.tensor(table.to_numpy(dtype=np.float32))
     (right, right_or_tied, covered, share), inputs = numbers[:, :4].T, numbers[:, 4:]
-    means, spreads = inputs.mean(dim=0), inputs.std(dim=0)
+    means, spreads = inputs.mean(dim=0), inputs.std(dim=0) + 1e-6
     standard = (inputs - means) / spreads
     torch.manual_seed(seed)
     first, second = torch.nn.Linear(len(means), UNITS), torch.nn.Linear(UNITS, 2)

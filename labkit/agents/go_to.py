@@ -104,6 +104,9 @@ class GoTo(Watchful):
             raise InputError(f"recording must be an lk.Recording, not {type(recording).__name__}.")
         check_count("goal", goal, 0, len(recording) - 1)
         span = as_homing_span(recording.elevation_deg if elevation_deg is None else elevation_deg)
+        topology = Topology.of(recording)
+        # The planner gets whole views. A plain floor never changes, but a wall shows against it.
+        self._planner = Planner(recording, topology, span, max_tilt_deg, check_by_sight)
         recording = replace(recording, panoramas=without_the_unchanging(recording.panoramas))
         if is_blank(recording.panoramas[goal]):
             raise InputError(f"View {goal} is blank, so it cannot be recognised as a goal.")
@@ -112,10 +115,8 @@ class GoTo(Watchful):
         self._homing = Homing(
             recording.panoramas[goal], span, step_m, max_tilt_deg=max_tilt_deg, patience=patience
         )
-        topology = Topology.of(recording)
         atlas = build_map(recording) if atlas is None else atlas
         self._tracker = Tracker(atlas, step_m, topology=topology)
-        self._planner = Planner(recording, topology, span, max_tilt_deg, check_by_sight)
         self._has_poses = bool(np.isfinite(recording.poses).all())
         self.reset()
 

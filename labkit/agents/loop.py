@@ -19,6 +19,7 @@ from labkit.agents.watchful import Watched, Watchful
 from labkit.devices.conditions import ChangedRig, Conditions
 from labkit.errors import InputError, check_count, check_range
 from labkit.geometry import Pose
+from labkit.panorama import Image
 from labkit.progress import track
 from labkit.protocols import Action, Agent, Rig
 
@@ -124,7 +125,7 @@ def navigate(
 
     for _ in track(range(max_steps), "Navigating"):
         view = rig.grab()
-        diary.views.append((255 * view + 0.5).astype(np.uint8))  # in a quarter of the memory
+        diary.views.append(_compact(view))
         began_s = time.perf_counter()
         action = agent.act(view, odometry)
         diary.deciding_s.append(time.perf_counter() - began_s)
@@ -154,6 +155,11 @@ def navigate(
         if on_step is not None:
             on_step(diary.run(None))
     return diary.run("step limit")
+
+
+def _compact(view: Image) -> np.ndarray:
+    """A view in a quarter of the memory; or in half, since no whole number stands for NaN."""
+    return view.astype(np.float16) if np.isnan(view).any() else (255 * view + 0.5).astype(np.uint8)
 
 
 class _Diary:

@@ -28,7 +28,8 @@ class Run:
     poses : array of shape (steps + 1, 3)
         The true x_m, y_m and heading_deg, from the start to the end.
     views : tuple of arrays of shape (rows, columns)
-        What the agent saw, kept in 8 bits. It may not have looked from the last pose.
+        What the agent saw, kept in 8 bits; or, if some of it is unseen, as 16-bit floats. It may
+        not have looked from the last pose.
     actions : tuple of Action
         What it decided, one for each view.
     ended : str or None

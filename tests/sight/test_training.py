@@ -30,7 +30,7 @@ def test_an_eye_sees_in_numpy_as_it_did_in_torch(script, view):
     assert lk.sight.load_eye("eye.npz")(small) == pytest.approx(expected, abs=1e-3)
 
 
-def test_an_eye_learns_from_ones_own_pairs_what_the_shipped_one_cannot_do(script, hallway):
+def test_an_eye_learns_from_ones_own_pairs_what_plain_edges_cannot_do(script, hallway):
     """The second recording is a negative of the first."""
     first = hallway.stored
     lk.save_recording(first, "first")
@@ -38,15 +38,14 @@ def test_an_eye_learns_from_ones_own_pairs_what_the_shipped_one_cannot_do(script
     options = ["--pairs", "first", "second", "--into", "mine.npz", "--steps", "200"]
     subprocess.run([sys.executable, script("learn_eye").__file__, *options], check=True)
 
-    def share_right(**options):
-        lk.save_model(lk.build_map(first, **options), "map.npz")
-        atlas = lk.load_model("map.npz")
+    def share_right(atlas):
         return np.mean(
             [atlas.locate(1 - view).place == k for k, view in enumerate(first.panoramas)]
         )
 
-    assert share_right(describe=lk.sight.load_eye("mine.npz")) > 0.9
-    assert share_right(describe=lk.sight.plain_edges) < 0.5
+    lk.save_model(lk.build_map(first, describe=lk.sight.load_eye("mine.npz")), "map.npz")
+    assert share_right(lk.load_model("map.npz")) > 0.9
+    assert share_right(lk.build_map(first, describe=lk.sight.plain_edges)) < 0.5
 
 
 def test_the_eye_is_small_and_never_saw_a_world_that_it_is_judged_on(script):

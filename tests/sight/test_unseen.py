@@ -117,6 +117,7 @@ def test_the_agents_arrive(arena, partial_walk):
     ):
         run = lk.navigate(Masked(arena), agent, start)
         assert (run.ended, run.path_m[-1]) == ("arrived", pytest.approx(goal, abs=0.1))
+        assert np.array_equal(np.isnan(run.views[0]), np.isnan(partial_walk.panoramas[0]))
 
 
 @pytest.mark.parametrize("asks", [False, True])

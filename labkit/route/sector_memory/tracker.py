@@ -14,7 +14,7 @@ from statistics import fmean
 
 import numpy as np
 
-from labkit.geometry import Floats, Pose, wrap_deg
+from labkit.geometry import Floats, Pose, unit_vectors, wrap_deg
 from labkit.panorama import Image
 from labkit.route.eye import Eye
 from labkit.route.guidance import Guidance
@@ -144,7 +144,9 @@ class SectorTracker:
 
         The estimate moves with each such surprise, and the less, the further it has walked.
         """
-        surprise_m = (found.left - expected.left) / found.mean_pace
+        to_the_left = unit_vectors(found.poses[0, 2] + 90)
+        surprise = (found.poses - expected.poses)[:, :2].mean(axis=0) @ to_the_left
+        surprise_m = surprise / found.mean_pace
         walked_m = self._walked_m + _STEPS_OF_TRUST * self._step_m
         self._askew_deg -= _ASKEW_GAIN * math.degrees(surprise_m / walked_m)
 
