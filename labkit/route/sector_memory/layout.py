@@ -90,7 +90,7 @@ _SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
 
 def _share_matched(compare: Compare, first: int, second: int) -> float:
     """How much of one frame can be found again in another, from 0 to 1."""
-    return compare(first, second).evidence / (compare(first, first).evidence + TINY)
+    return float(compare(first, second).evidence / (compare(first, first).evidence + TINY))
 
 
 def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int], list[Fit]]:
