@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 from pairs import jumble, random_daylight, thicket
+from scipy.ndimage import gaussian_filter, map_coordinates
 from torch.nn.functional import binary_cross_entropy
 
 import labkit as lk
@@ -35,7 +36,7 @@ def overgrown(seed):
     return replace(thicket(seed), routes=meadow(seed).routes)
 
 
-KINDS = *[hallway] * 4, *[meadow, overgrown, wood, jumble] * 2, yard, rooms, arena
+KINDS = *[hallway] * 3, *[meadow, overgrown, wood, jumble] * 2, yard, rooms, arena
 
 
 def random_scene(kind, seed, lit, rng):
@@ -86,21 +87,38 @@ def random_body(rng):
     return lambda view: np.where(masks[kind], greys, lk.panorama.resize(view, SHAPE))
 
 
+def random_wind(rng):
+    """A function that stirs a small view, as wind stirs leaves. Mostly there is no wind.
+
+    Two real views of one spot are never as alike as two rendered ones.
+    """
+    strength = rng.choice([0, 0, rng.uniform(0.2, 1.2)])
+
+    def stir(view):
+        shifts = gaussian_filter(rng.normal(0, 3 * strength, (2, *SHAPE)), (0, 1, 1))
+        moved = map_coordinates(view, np.indices(SHAPE) + shifts, order=1, mode="nearest")
+        return (moved * rng.lognormal(0, 0.1 * strength, SHAPE)).clip(0, 1)
+
+    return lambda view: stir(lk.panorama.resize(view, SHAPE))
+
+
 def examples(seed):
     """The measures of each query's best match on one map, and what the truth was."""
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     lit = rng.random() < {hallway: 0.25, arena: 0.25, overgrown: 0.5}.get(kind, 0.8)
     scene = mapped_in_part(some_on_the_spot(random_scene(kind, seed, lit, rng), rng), rng)
     other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
-    with_body = random_body(rng)
-    stored = replace(scene.stored, panoramas=list(map(with_body, scene.stored.panoramas)))
+    with_body, in_wind = random_body(rng), random_wind(rng)
+    stored = replace(
+        scene.stored, panoramas=[with_body(in_wind(v)) for v in scene.stored.panoramas]
+    )
     atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
     store, topology, rows = atlas.store, atlas.topology, []
     # A tiny map would get hardly any queries of its own, so it is given more.
     on_map = [query for query in range(len(scene.queries)) if scene.on_map(query)]
     queries = rng.integers(len(scene.queries), size=QUERIES + FOREIGN)
     if 0 < len(on_map) < len(scene.queries) / 4:
-        queries[::3] = rng.choice(on_map, len(queries[::3]))
+        queries[::2] = rng.choice(on_map, len(queries[::2]))
     for number, query in enumerate(queries):
         conditions = lk.Conditions(
             daylight=random_daylight(rng) if lit and rng.random() < 0.6 else None,
@@ -115,7 +133,7 @@ def examples(seed):
         rig.move_to(pose)
         # A mirror image is foreign too, and is made of the very things of this world.
         is_mirrored = number >= QUERIES and number % 2
-        view = small(with_body(rig.grab()[:, :: -1 if is_mirrored else 1]))
+        view = small(with_body(in_wind(rig.grab()[:, :: -1 if is_mirrored else 1])))
         right_places = scene.right_places(query) & (number < QUERIES)
         everywhere = store.search(view, rng.choice(SHORTLISTS), topology.stations)
         # A follower compares a view only with a few that it expects, rightly or not, and a far one.
