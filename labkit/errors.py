@@ -50,8 +50,8 @@ def check_count(name: str, value: object, low: int, high: float = math.inf) -> N
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse anything but one of `choices`."""
     if not isinstance(value, str) or value not in choices:
-        listed = ", ".join(repr(choice) for choice in list(choices)[:12])
-        more = ", ..." if len(choices) > 12 else ""
+        listed = ", ".join(repr(choice) for choice in list(choices)[:20])
+        more = ", ..." if len(choices) > 20 else ""
         raise InputError(f"{name} must be one of {listed}{more}, not {value!r}.")
 
 

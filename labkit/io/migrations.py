@@ -135,7 +135,7 @@ FORMAT_1: dict[str, Callable[..., object]] = {
 }
 
 # By tag. Their old parts have tags that are no longer known, and are read as plain attributes.
-FORMAT_2: dict[str, Callable[..., object]] = {
+FORMAT_2: dict[str, Any] = {
     "robust-map": _robust_map_2,
     "sector-memory": _sector_memory,
 }

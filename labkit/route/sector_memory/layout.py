@@ -73,7 +73,7 @@ class Layout:
     def rivals(self, view: int, others: Ints | int) -> Bools:
         """Which `others` lie so far from a view that no camera could be within reach of both."""
         gaps = np.hypot(*(self.poses[others, :2] - self.poses[view, :2]).T)
-        return np.asarray(gaps > 2 * FAR * self.scenery[view])
+        return np.asarray(gaps > 2 * (FAR * self.scenery[view] + self.spacing[view]))
 
     def offsets(self, poses: Floats, views: Ints) -> Floats:
         """How far each pose is forward of its view, to its left, and turned to its left."""
