@@ -29,6 +29,7 @@ OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 SHORTLISTS = 12, 64, 64  # a follower's, and a map's
 NETWORKS, UNITS, DECAY = 4, 32, 4e-5
+PRIOR = 1.25  # times the odds: in use, queries are on the map more often than these are
 
 
 def overgrown(seed):
@@ -193,7 +194,7 @@ def fit_one(table, seed):
         "first": (first.weight / spreads).T,
         "first_biases": first.bias - first.weight @ (means / spreads),
         "second": second.weight.T,
-        "second_biases": second.bias,
+        "second_biases": second.bias + torch.tensor([PRIOR, 1]).log(),
     }
     return {name: each.detach().numpy() for name, each in weights.items()}
 
