@@ -24,7 +24,7 @@ from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
 SEEDS = range(200, 950)
-QUERIES, FOREIGN = 46, 8  # for each map
+QUERIES, FOREIGN, OWN = 44, 8, 4  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 SHORTLISTS = 12, 64, 64  # a follower's, and a map's
@@ -103,24 +103,22 @@ def random_wind(rng):
     return lambda view: stir(lk.panorama.resize(view, SHAPE))
 
 
-def examples(seed):
-    """The measures of each query's best match on one map, and what the truth was."""
-    rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
+def map_and_queries(seed, rng):
+    """A map, and queries for it: each is a view, its pose, the right places, and what is hidden."""
+    kind = KINDS[seed % len(KINDS)]
     lit = rng.random() < {hallway: 0.25, arena: 0.25, overgrown: 0.5}.get(kind, 0.8)
     scene = mapped_in_part(some_on_the_spot(random_scene(kind, seed, lit, rng), rng), rng)
     other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
     with_body, in_wind = random_body(rng), random_wind(rng)
-    stored = replace(
-        scene.stored, panoramas=[with_body(in_wind(v)) for v in scene.stored.panoramas]
-    )
-    atlas = lk.build_map(stored, tolerance_m=scene.tolerance_m)
-    store, topology, rows = atlas.store, atlas.topology, []
+    views = [with_body(in_wind(view)) for view in scene.stored.panoramas]
+    atlas = lk.build_map(replace(scene.stored, panoramas=views), tolerance_m=scene.tolerance_m)
+
     # A tiny map would get hardly any queries of its own, so it is given more.
     on_map = [query for query in range(len(scene.queries)) if scene.on_map(query)]
-    queries = rng.integers(len(scene.queries), size=QUERIES + FOREIGN)
+    chosen, queries = rng.integers(len(scene.queries), size=QUERIES + FOREIGN), []
     if 0 < len(on_map) < len(scene.queries) / 4:
-        queries[::2] = rng.choice(on_map, len(queries[::2]))
-    for number, query in enumerate(queries):
+        chosen[::2] = rng.choice(on_map, len(chosen[::2]))
+    for number, query in enumerate(chosen):
         conditions = lk.Conditions(
             daylight=random_daylight(rng) if lit and rng.random() < 0.6 else None,
             occlusion=rng.choice(OCCLUSIONS),
@@ -128,15 +126,34 @@ def examples(seed):
             noise=rng.choice([0, 0.03]),
             wobble_deg=rng.choice([0, 0, 1, 4]),
         )
-        world = scene.world if number < QUERIES or number % 2 else other_world
+        # A mirror image is foreign too, and is made of the very things of this world.
+        is_foreign = number >= QUERIES
+        is_mirrored = is_foreign and number % 2 == 1
+        world = other_world if is_foreign and not is_mirrored else scene.world
         rig = lk.ChangedRig(lk.SimulatedRig(world), conditions, rng)
         pose = lk.Pose(*scene.queries.poses[query])
         rig.move_to(pose)
-        # A mirror image is foreign too, and is made of the very things of this world.
-        is_mirrored = number >= QUERIES and number % 2
-        view = small(with_body(in_wind(rig.grab()[:, :: -1 if is_mirrored else 1])))
-        right_places = scene.right_places(query) & (number < QUERIES)
-        everywhere = store.search(view, rng.choice(SHORTLISTS), topology.stations)
+        view = with_body(in_wind(rig.grab()[:, :: -1 if is_mirrored else 1]))
+        queries.append(
+            (view, pose, scene.right_places(query) & (not is_foreign), rig.hidden.mean())
+        )
+
+    # People also ask a map about its own views.
+    for place in rng.integers(len(views), size=OWN):
+        hidden = rng.choice([0, 0, 0.3, 0.6])
+        view = lk.corrupt.occlude(views[place], hidden, seed=int(rng.integers(1000)))
+        pose = lk.Pose(*scene.stored.poses[place])
+        queries.append((view, pose, atlas.topology.near(place), hidden))
+    return atlas, queries
+
+
+def examples(seed):
+    """The measures of each query's best match on one map, and what the truth was."""
+    rng = np.random.default_rng(seed)
+    atlas, queries = map_and_queries(seed, rng)
+    store, topology, rows = atlas.store, atlas.topology, []
+    for view, pose, right_places, hidden in queries:
+        everywhere = store.search(small(view), rng.choice(SHORTLISTS), topology.stations)
         # A follower compares a view only with a few that it expects, rightly or not, and a far one.
         nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()
         expected = nearest if rng.random() < 0.6 else rng.integers(len(topology))
@@ -157,7 +174,7 @@ def examples(seed):
             truth = {
                 "right": right[match.rank],
                 "right or tied": right[ties].any() if search is everywhere else right[match.rank],
-                "covered": rig.hidden.mean() > 0.4,
+                "covered": hidden > 0.4,
                 "share": weights[near].sum() / weights.sum() if search is everywhere else 1,
             }
             rows.append(truth | measures(search, match, ~near))
