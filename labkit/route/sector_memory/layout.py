@@ -88,21 +88,23 @@ _LEAST_PARALLAX = 0.015  # a view that has moved less than this, about 1°, adds
 _SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
 
 
-def _share_matched(compare: Compare, first: int, second: int) -> float:
-    """How much of one frame can be found again in another, from 0 to 1."""
-    return float(compare(first, second).evidence / (compare(first, first).evidence + TINY))
+def _distinct_views(
+    compare: Compare, frames: Sequence[int]
+) -> tuple[list[int], list[Fit], list[float]]:
+    """The frames left when those taken standing still are dropped, and the fit of each link.
 
-
-def _distinct_views(compare: Compare, frames: Sequence[int]) -> tuple[list[int], list[Fit]]:
-    """The frames left when those taken standing still are dropped, and the fit of each link."""
-    kept, links = [frames[0]], []
+    Also return the share of each link's first frame that can be found again in its second.
+    """
+    kept, links, shares = [frames[0]], [], []
     for frame in track(frames[1:], "Learning the route"):
         link = compare(kept[-1], frame)
+        share = float(link.evidence / (compare(kept[-1], kept[-1]).evidence + TINY))
         unmoved = link.parallax < _LEAST_PARALLAX and abs(link.facing_deg) < _SMALL_TURN_DEG
-        if not unmoved or _share_matched(compare, kept[-1], frame) < TIE or frame == frames[-1]:
+        if not unmoved or share < TIE or frame == frames[-1]:
             kept.append(frame)
             links.append(link)
-    return kept, links
+            shares.append(share)
+    return kept, links, shares
 
 
 def _path_by_sight(links: Sequence[Fit], lengths: Floats) -> Floats:
@@ -167,10 +169,10 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
     """The layout of the route in `frames`."""
     in_metres = bool(np.isfinite(poses[frames]).all())
     if in_metres:
-        kept, links = _distinct_views(compare, frames)
+        kept, links, shares = _distinct_views(compare, frames)
         in_metres = _borne_out(poses[kept], links)
     if not in_metres:
-        kept, links = _distinct_views(compare, _one_pass(compare, frames))
+        kept, links, shares = _distinct_views(compare, _one_pass(compare, frames))
 
     def per_view(per_link: Floats) -> Floats:
         steady = _running_median(per_link) if links else np.ones(1)
@@ -179,7 +181,7 @@ def _one_route(poses: Floats, compare: Compare, frames: range, route: int) -> La
     parallax = np.array([max(link.parallax, _LEAST_PARALLAX) for link in links])
     path = poses[kept] if in_metres else _path_by_sight(links, per_view(parallax)[:-1])
     # What could not be found again after a step was nearer still than what could.
-    matched = np.array([_share_matched(compare, *pair) for pair in pairwise(kept)]) + TINY
+    matched = np.array(shares) + TINY
     steps = np.diff(path[:, :2], axis=0)
     lengths = np.maximum(np.hypot(*steps.T), TINY)
     # Only the part of a step that goes the way the views face is progress: a corridor zigzags.
