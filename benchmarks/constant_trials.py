@@ -15,7 +15,6 @@ import labkit as lk
 from labkit.experiments import CONDITIONS, TUNING, named_scene, route_scene, sight_all
 from labkit.geometry import Polyline
 from labkit.io.models import model_bytes
-from labkit_course.results.following import foreign_trial
 
 ROUTES = [f"Ant{ant}_Route1" for ant in range(1, 16)]
 OPPOSITE = TUNING["conditions"]["opposite"]
@@ -103,15 +102,15 @@ def without_poses(recording):
     return lk.train(lk.Recording(recording.panoramas))
 
 
-def arena_runs(capture, start_at=0.0, **options):
+def arena_runs(capture):
     """The share of ten arenas in which a route, as `capture` teaches it, is followed to its end."""
     stopped = []
     for seed in range(100, 110):
         world = replace(lk.worlds.arena(seed), margin_m=None)
         rig, path = lk.SimulatedRig(world), Polyline(world.routes["main"])
         agent = lk.agents.RouteFollower(lk.train(capture(rig, path)), step_m=0.1)
-        start = path.pose_at(start_at * path.length_m).moved(left_m=0.1)
-        run = lk.navigate(rig, agent, start, 100, motor_noise_deg=5, seed=seed, **options)
+        start = path.pose_at(0).moved(left_m=0.1)
+        run = lk.navigate(rig, agent, start, 100, motor_noise_deg=5, seed=seed)
         stopped.append(
             run.ended == "arrived" and math.dist(run.path_m[-1], path.points_m[-1]) < 0.2
         )
@@ -131,11 +130,6 @@ def stop_and_go(rig, path):
 def wrong_poses(rig, path):
     recording = lk.capture_route(rig, path.points_m, 0.1)
     return replace(recording, poses=np.add(recording.poses, (0, 0, 90)))
-
-
-def look_alikes():
-    """The mean steps before "lost" in a mirrored Seville. Less is better."""
-    return np.mean([foreign_trial(route, alike=True)["steps"] for route in ROUTES])
 
 
 def route_kb():
@@ -164,7 +158,6 @@ TRIALS = {
     "corridor": partial(arena_runs, corridor),
     "stop and go": partial(arena_runs, stop_and_go),
     "wrong poses": partial(arena_runs, wrong_poses),
-    "steps to give up": look_alikes,
     "a route, kB": route_kb,
     "a query, ms": query_ms,
 }

@@ -14,10 +14,11 @@ from torch.nn.functional import interpolate
 from transformers import AutoModel
 
 import labkit as lk
+from labkit.sight.describing import SHAPE
 from labkit_course.results.table import Table
 
 QUERIES = 40  # from each scene
-SMALL, PATCHES, PATCH_PIXELS = (32, 120), (8, 40), 14  # a patch for each band and each sector
+PATCHES, PATCH_PIXELS = (8, 40), 14  # a patch for each band and each sector
 MEAN, DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
 network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
@@ -29,7 +30,7 @@ def patch_features(view):
     size = [PATCH_PIXELS * count for count in PATCHES]
     grey = interpolate(torch.from_numpy(view)[None, None], size, mode="bicubic")
     patches = network((grey - MEAN) / DEVIATION).last_hidden_state[:, 1:].unflatten(1, PATCHES)
-    cells = interpolate(patches.permute(0, 3, 1, 2), (PATCHES[0], SMALL[1]), mode="bilinear")
+    cells = interpolate(patches.permute(0, 3, 1, 2), (PATCHES[0], SHAPE[1]), mode="bilinear")
     return cells[0].permute(1, 2, 0).numpy()
 
 
@@ -37,7 +38,7 @@ def dino_for(recording):
     """A feature also tells where its patch lies. So the mean at each position is taken out."""
     sample = recording.panoramas[:: len(recording) // 20 + 1]
     turned = [lk.panorama.turn(view, 137 * k) for k, view in enumerate(sample)]
-    usual = np.mean([patch_features(lk.panorama.resize(view, SMALL)) for view in turned], axis=0)
+    usual = np.mean([patch_features(lk.panorama.resize(view, SHAPE)) for view in turned], axis=0)
     return lambda view: patch_features(view) - usual
 
 
@@ -73,7 +74,7 @@ def tables():
         rows[name] = {label: each["right"] for label, each in scores.items()}
         rows[name]["Chance"] = scores["Pixels"]["chance"]
 
-    view = lk.panorama.resize(scene.queries.panoramas[0], SMALL)
+    view = lk.panorama.resize(scene.queries.panoramas[0], SHAPE)
     times_ms = {label: typical_ms(partial(each, view)) for label, each in describers.items()}
     rows["Describing a view, ms"] = times_ms
     yield Table("Does the learnt eye beat other describers?", pd.DataFrame(rows).T, corner="Right")
