@@ -66,6 +66,7 @@ def test_blind_the_filter_prefers_no_direction_but_follows_odometry(walk):
         seen = walk.panoramas[k] if k == 10 else blank
         stays = drifting.update(seen)
         moves = reckoning.update(seen, odometry=lk.Pose(5 - y_m, x_m, heading_deg + 90))
+    assert abs(stays.place - 10) <= 1
     assert np.searchsorted(stays.probabilities.cumsum(), 0.5) == pytest.approx(10, abs=1)
     assert abs(moves.place - 18) <= 1
     assert (moves.known, moves.reason) == (False, "too hidden")
