@@ -23,8 +23,8 @@ from labkit.sight.matching import SHARP, TIE, likelihoods
 from labkit.worlds import arena, hallway, meadow, rooms, wood, yard
 
 # Worlds 0 and 1 are for reporting, 100 and 101 for tuning, and those from 1000 up teach the eye.
-SEEDS = range(200, 950)
-QUERIES, FOREIGN, OWN = 44, 8, 4  # for each map
+SEEDS = range(200, 1000)
+QUERIES, FOREIGN, OWN = 42, 8, 8  # for each map
 OCCLUSIONS = 0, 0, 0, 0, 0.3, 0.5, 0.5, 0.5, 0.65, 0.8, 0.8, 0.9, 0.9, 1
 OCCLUDERS = *["block"] * 5, "four blocks", "band", "figures"
 SHORTLISTS = 12, 64, 64  # a follower's, and a map's
@@ -61,12 +61,15 @@ def some_on_the_spot(scene, rng):
     return replace(scene, queries=replace(scene.queries, poses=poses))
 
 
-def mapped_in_part(scene, rng):
-    """Often only one end is mapped, and now and then only a few places."""
+def mapped_in_part(scene, is_sparse, rng):
+    """Often only one end is mapped, and now and then only a few places, near or far apart."""
     count, luck = len(scene.stored), rng.random()
     cut = round(count * rng.uniform(0.3, 0.7))
     parts = [slice(cut), slice(cut, count), slice(cut, cut + rng.integers(1, 5)), slice(count)]
     scene = replace(scene, tolerance_m=scene.topology.tolerance_m)
+    if is_sparse:
+        step = rng.integers(3, max(count // 2, 4))
+        return scene.mapping_only(slice(cut % step, count, step))
     return scene.mapping_only(parts[np.searchsorted([0.33, 0.52, 0.63], luck)])
 
 
@@ -107,7 +110,8 @@ def map_and_queries(seed, rng):
     """A map, and queries for it: each is a view, its pose, the right places, and what is hidden."""
     kind = KINDS[seed % len(KINDS)]
     lit = rng.random() < {hallway: 0.25, arena: 0.25, overgrown: 0.5}.get(kind, 0.8)
-    scene = mapped_in_part(some_on_the_spot(random_scene(kind, seed, lit, rng), rng), rng)
+    whole_scene = some_on_the_spot(random_scene(kind, seed, lit, rng), rng)
+    scene = mapped_in_part(whole_scene, is_sparse=seed % 9 == 0, rng=rng)
     other_world = replace(kind(seed + 10_000), daylight=scene.world.daylight)
     with_body, in_wind = random_body(rng), random_wind(rng)
     views = [with_body(in_wind(view)) for view in scene.stored.panoramas]
@@ -140,9 +144,10 @@ def map_and_queries(seed, rng):
 
     # People also ask a map about its own views.
     for place in rng.integers(len(views), size=OWN):
-        hidden = rng.choice([0, 0, 0.3, 0.6])
-        view = lk.corrupt.occlude(views[place], hidden, seed=int(rng.integers(1000)))
-        pose = lk.Pose(*scene.stored.poses[place])
+        hidden, turn_deg = rng.choice([0, 0, 0.3, 0.6]), rng.choice([0, rng.uniform(-180, 180)])
+        turned = with_body(in_wind(lk.panorama.turn(scene.stored.panoramas[place], turn_deg)))
+        view = lk.corrupt.occlude(turned, hidden, seed=int(rng.integers(1000)))
+        pose = lk.Pose(*scene.stored.poses[place]).turned(turn_deg)
         queries.append((view, pose, atlas.topology.near(place), hidden))
     return atlas, queries
 
@@ -158,8 +163,7 @@ def examples(seed):
         nearest = np.hypot(*(topology.poses[:, :2] - pose.xy_m).T).argmin()
         expected = nearest if rng.random() < 0.6 else rng.integers(len(topology))
         few = np.unique((expected + np.arange(-1, 2)).clip(0, len(topology) - 1))
-        far = (expected + len(store) // 2) % len(store)
-        nearby = store.compare(everywhere.seen, everywhere.tilt, np.append(few, far))
+        nearby = store.compare(everywhere.seen, everywhere.tilt, store.with_a_far_one(few))
         for search, rank in (everywhere, None), (nearby, nearby.by_view[:-1].argmax()):
             match = search.match(rank)
             near = topology.near(search.views[match.rank])[search.views]

@@ -71,7 +71,7 @@ class Gaits:
 
 
 def go_along(belief: Floats, speed: float) -> Floats:
-    """Shift a belief by about `speed` stations. What would pass an end of the route stays there.
+    """Shift a belief by about `speed` stations. What would pass an end has left the map.
 
     Examples
     --------
@@ -83,11 +83,7 @@ def go_along(belief: Floats, speed: float) -> Floats:
     sigma = _STEP_NOISE + _SPEED_NOISE * abs(speed)
     reach = math.ceil(abs(speed) + _REACH * sigma)
     weights = np.exp(-0.5 * ((np.arange(-reach, reach + 1) - speed) / sigma) ** 2)
-    spread = np.convolve(belief, weights / weights.sum())
-    moved = spread[reach:-reach]
-    moved[0] += spread[:reach].sum()
-    moved[-1] += spread[-reach:].sum()
-    return moved
+    return np.convolve(belief, weights / weights.sum())[reach:-reach]
 
 
 def advance(topology: Topology, belief: Floats, direction: Floats, distance_m: float) -> Floats:

@@ -155,7 +155,8 @@ class Tracker:
         joint = self._gaits.move(gaits * np.bincount(stations, self.probabilities))
         at_station = joint.sum(axis=0)  # never zero, since one gait jumps to anywhere
         self._gait_at_station = joint / at_station
-        return np.asarray((at_station / np.bincount(stations))[stations])
+        predicted = (at_station / np.bincount(stations))[stations]
+        return np.asarray(predicted / predicted.sum())
 
     def _predict_by_odometry(self, moved_m: Floats) -> Floats:
         direction = unit_vectors(bearing_deg(moved_m) + bearing_deg(self._to_map))

@@ -1,7 +1,7 @@
 """The probability that a view is from where it matches.
 
 Some stored view always fits best, even for a view from another world. So a match is measured in
-fourteen ways, and a small network turns those `measures` into a probability. No weight of it was
+fifteen ways, and a small network turns those `measures` into a probability. No weight of it was
 chosen: `training/fit_confidence.py` fits them all, to queries on and off the maps of generated
 worlds. Being `SURE` by this one probability is what stands behind a localizer's `known`, and behind
 a follower's `sure`, "arrived" and "lost".
@@ -61,9 +61,11 @@ def measures(search: Search, match: Match, rivals: Bools) -> dict[str, float]:
     sums = {
         "evidence": match.fit.evidence,
         # A true match beats other turns, other places, and what look-alikes reach in this world.
+        # It is about as good as the match between one stored view and the next.
         "at other turns": by_turn[np.abs(turns_deg) > _OTHER_TURN_DEG].max(),
         "for a middling rival": np.median(search.by_view[rivals]) if rivals.any() else 0.0,
         "for a mirror image": search.store.look_alike,
+        "for the next view": search.store.next_door,
         "beyond any rival": np.maximum(match.gains - rival_gains, 0) @ clear if rivals.any() else 0,
         # It matches what is rare, and leaves little that this world could explain better.
         "beyond the usual": np.maximum(likeness - usual, 0).mean(axis=0) @ clear,

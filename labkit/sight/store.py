@@ -26,7 +26,7 @@ from labkit.tags import saved_as
 BANDS = 8
 _QUALITY = 90  # of WebP, at which a small view takes about 1.2 kB
 _LUCK = 0.3  # the evidence that levelling may add by chance
-_PROBES = 8  # views on which `look_alike` is measured
+_PROBES = 8  # views on which `look_alike` and `next_door` are measured
 _CONTENDERS = 3  # the likeliest views, against each of which a search tries to level
 
 
@@ -102,7 +102,7 @@ class Store:
 
     def prepared(self) -> Store:
         """This store, with all worked out now that its first search would need."""
-        _ = self.look_alike, self.vocabulary
+        _ = self.look_alike, self.next_door, self.vocabulary
         return self
 
     def __len__(self) -> int:
@@ -147,10 +147,26 @@ class Store:
         It is that of a few of the views in a mirror, which are made of the same things in an order
         that exists nowhere.
         """
-        probes = np.unique(np.linspace(0, len(self) - 1, _PROBES).astype(int))
-        mirrored = [self.cells_of(view[:, ::-1]) for view in self.views[probes]]
-        found = [self.compare(each, LEVEL, self.shortlist(each, _PROBES)) for each in mirrored]
+        found = [self._quick_search(view[:, ::-1]) for view in self.views[self._probes]]
         return float(np.median([search.by_view.max() for search in found]))
+
+    @cached_property
+    def next_door(self) -> float:
+        """The evidence that a stored view usually reaches at the best of the others.
+
+        A clear view that is from between two of them should do about as well.
+        """
+        found = {probe: self._quick_search(self.views[probe]) for probe in self._probes}
+        at_others = [search.by_view[search.views != probe] for probe, search in found.items()]
+        return float(np.median([evidence.max(initial=0) for evidence in at_others]))
+
+    @property
+    def _probes(self) -> Ints:
+        return np.unique(np.linspace(0, len(self) - 1, _PROBES).astype(int))
+
+    def _quick_search(self, view: Floats) -> Search:
+        seen = self.cells_of(view)
+        return self.compare(seen, LEVEL, self.shortlist(seen, _PROBES))
 
     def cells_of(self, view: Floats) -> Cells:
         """Describe a small view. A cell is the shorter, the less of it is seen."""
@@ -202,6 +218,10 @@ class Store:
         blocks = np.split(views, range(BLOCK, len(views), BLOCK))
         gains = np.concatenate([matching.gains(self.cells[each], seen) for each in blocks])
         return Search(self, seen, tilt, views, gains, matching.search(gains, GRID))
+
+    def with_a_far_one(self, views: Ints) -> Ints:
+        """Some `views`, and then a far one. It shows what would fit anywhere, as the sky does."""
+        return np.append(views, (views[0] + len(self) // 2) % len(self))
 
     def shortlist(self, seen: Cells, length: int | None, stations: Ints | None = None) -> Ints:
         """The `length` views that are most worth matching in full, or with None all of them.

@@ -41,10 +41,11 @@ def test_views_in_no_order_are_tracked_as_well_as_they_are_located(hallway):
 
 
 @pytest.mark.parametrize("speed", motion.SPEEDS)
-def test_a_step_moves_the_mean_by_the_speed_and_loses_nothing_at_the_ends(speed):
-    middle, ends = np.eye(61)[30], np.array([0.5, 0.0, 0.5])
+def test_a_step_moves_the_mean_by_the_speed_and_piles_nothing_up_at_the_ends(speed):
+    middle, even = np.eye(61)[30], np.ones(3)
     assert motion.go_along(middle, speed) @ np.arange(61) == pytest.approx(30 + speed, abs=0.02)
-    assert motion.go_along(ends, speed).sum() == pytest.approx(1)
+    assert motion.go_along(middle, speed).sum() == pytest.approx(1)
+    assert motion.go_along(even, speed).max() <= 1
 
 
 def test_the_filter_holds_at_80_per_cent_and_recovers_when_carried_off(woodland):

@@ -130,10 +130,15 @@ def test_what_is_the_same_all_round_is_no_evidence(store):
 
 @pytest.mark.parametrize(("forward_m", "left_m"), [(0.1, 0), (-0.1, 0), (0, 0.1), (0, -0.1)])
 def test_parallax_shows_which_way_the_camera_has_moved(arena, walk, store, forward_m, left_m):
-    view = arena.view(lk.Pose(*walk.poses[12]).moved(forward_m, left_m).turned(20))
-    fit = store.compare(store.cells_of(small(view)), LEVEL, np.array([12])).match().fit
-    assert fit.facing_deg == pytest.approx(20, abs=3)
-    assert (fit.forward * forward_m + fit.left * left_m) / (0.1 * fit.parallax) > 0.9
+    errors_deg = []
+    for frame in range(2, len(store), 2):
+        view = arena.view(lk.Pose(*walk.poses[frame]).moved(forward_m, left_m).turned(20))
+        fit = store.compare(store.cells_of(small(view)), LEVEL, np.array([frame])).match().fit
+        assert fit.facing_deg == pytest.approx(20, abs=3)
+        seen_over_true = complex(fit.forward, fit.left) / complex(forward_m, left_m)
+        errors_deg.append(abs(np.angle(seen_over_true, deg=True)))
+    assert np.median(errors_deg) < 15
+    assert max(errors_deg) < 45  # the directions that are tried lie so far apart
 
 
 @pytest.mark.parametrize("lean_deg", [(0, 0), (9, 0), (-5, 12), (0, -18)])

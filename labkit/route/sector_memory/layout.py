@@ -70,10 +70,14 @@ class Layout:
         rank = np.arange(len(self.routes)) - np.searchsorted(self.routes, self.routes)
         return np.flatnonzero((np.abs(self.along) < self.spacing / 2) & (rank < _REACH))
 
+    def reach(self, view: int) -> float:
+        """How far off a camera may stand, and still be placed by this view."""
+        return float(FAR * self.scenery[view] + self.spacing[view])
+
     def rivals(self, view: int, others: Ints | int) -> Bools:
         """Which `others` lie so far from a view that no camera could be within reach of both."""
         gaps = np.hypot(*(self.poses[others, :2] - self.poses[view, :2]).T)
-        return np.asarray(gaps > 2 * (FAR * self.scenery[view] + self.spacing[view]))
+        return np.asarray(gaps > 2 * self.reach(view))
 
     def offsets(self, poses: Floats, views: Ints) -> Floats:
         """How far each pose is forward of its view, to its left, and turned to its left."""

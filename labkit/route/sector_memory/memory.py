@@ -90,7 +90,8 @@ class SectorMemory:
         sighting = look_everywhere(self.store, self.layout, small(self.eye.whole(panorama)))
         view, fit = sighting.view, sighting.fit
         left = fit.left * self.layout.scenery[view]
-        turn_deg = turn_to_route_deg(left, fit.facing_deg, self.layout.spacing[view])
+        # One scan cannot know the stride, so it takes the longest that would be safe.
+        turn_deg = turn_to_route_deg(left, fit.facing_deg, self.layout.reach(view))
         limit_deg = float(np.abs(offsets_deg).max())
         within_deg = min(max(turn_deg, -limit_deg), limit_deg) if sighting.is_sure else None
         return Scan(offsets_deg, sighting.scores_at(offsets_deg), sighting.here, within_deg)

@@ -50,13 +50,8 @@ class Sighting:
 
     @property
     def is_unique(self) -> bool:
-        """Whether it is sure of this very place, by the rule that makes a place `known`.
-
-        A rival must face along the route too, or the way back would rival the way out.
-        """
-        by_turn = self.search.by_turn
-        ahead = np.cos(np.linspace(0, 2 * np.pi, by_turn.shape[1], endpoint=False)) > 0
-        evidence = np.where(self.rivals, by_turn[:, ahead].max(axis=1), self.search.by_view)
+        """Whether it is sure of this very place, by the rule that makes a place `known`."""
+        evidence = np.where(self.rivals, _facing_onward(self.search), self.search.by_view)
         weights = likelihoods(evidence, SHARP)
         return bool(self.here * weights[~self.rivals].sum() / weights.sum() >= SURE)
 
@@ -76,15 +71,10 @@ class Sighting:
 def look_near(
     store: Store, layout: Layout, view: Image, views: Ints, facing_deg: float
 ) -> Sighting:
-    """Compare a small view with a few stored `views`. It should face so far left of the first.
-
-    One view from far away is compared too. It shows how much would fit anywhere, as the sky does.
-    """
-    far_view = (views[0] + len(store) // 2) % len(store)
-    compared = np.append(views, far_view)
+    """Compare a small view with a few stored `views`. It should face so far left of the first."""
 
     def at(tilt: Floats) -> Sighting:
-        search = store.compare(store.cells_at(view, tilt), tilt, compared)
+        search = store.compare(store.cells_at(view, tilt), tilt, store.with_a_far_one(views))
         return Sighting.of(search, layout, int(search.by_view[:-1].argmax()))
 
     tilt = store.tilt_from(view, views[0], facing_deg)
@@ -97,12 +87,24 @@ def look_near(
 
 def look_at_starts(store: Store, layout: Layout, view: Image) -> Sighting:
     """Compare a small view with the first of each route."""
-    return Sighting.of(store.search(view, 0, also=layout.starts), layout)
+    search = store.search(view, 0, also=store.with_a_far_one(layout.starts))
+    is_start = np.isin(search.views, layout.starts)
+    return Sighting.of(search, layout, int(np.where(is_start, search.by_view, -1).argmax()))
 
 
 def look_everywhere(store: Store, layout: Layout, view: Image) -> Sighting:
     """Search the whole memory. Of places that fit alike, take the earliest on its route."""
     search = store.search(view, _SHORTLIST)
-    tied = search.views[search.by_view >= TIE * search.by_view.max()]
+    best = search.by_view.max()
+    tied = search.views[(search.by_view == best) | (_facing_onward(search) >= TIE * best)]
     there = ~layout.rivals(tied[layout.along[tied].argmin()], search.views)
     return Sighting.of(search, layout, int(np.where(there, search.by_view, -1).argmax()))
+
+
+def _facing_onward(search: Search) -> Floats:
+    """The evidence for each view, if the camera faces its way, give or take a right angle.
+
+    A rival must do that, or the way back would rival the way out.
+    """
+    onward = np.cos(np.linspace(0, 2 * np.pi, search.by_turn.shape[1], endpoint=False)) > 0
+    return np.asarray(search.by_turn[:, onward].max(axis=1))
