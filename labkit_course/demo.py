@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import labkit as lk
 
-_FRAMES = 20  # of each half of the animation. More would take the file past a megabyte.
+_FRAMES = 16  # of each half of the animation. More would take the file past a megabyte.
 _FRAME_MS = 220
 _PAUSE_FRAMES = 5  # at the end of each half
 _CAPTION_PX, _FONT_PX = 40, 18

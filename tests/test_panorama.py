@@ -35,7 +35,7 @@ def test_turning_before_shrinking_keeps_every_scan_direction_distinct(view):
         (np.zeros((4, 8, 3)), "grey"),
         (np.zeros((0, 8)), "grey"),
         ([[0, 1], [0]], "differ in size"),
-        (np.full((4, 8), np.nan), "NaN"),
+        (np.full((4, 8), np.inf), "infinity"),
         (np.full((4, 8), 200.0), "scale it"),
     ],
 )

@@ -39,7 +39,7 @@ def test_a_recording_comes_back_as_it_was_saved(tmp_path, shape):
 
 def test_a_newer_recording_is_refused(walk, tmp_path):
     lk.save_recording(walk[:1], tmp_path)
-    (tmp_path / "labkit.json").write_text(json.dumps({"version": 3}))
+    (tmp_path / "labkit.json").write_text(json.dumps({"version": 4}))
     with pytest.raises(ValueError, match="newer labkit"):
         lk.load_recording(tmp_path)
 

@@ -87,7 +87,7 @@ def test_a_file_holds_tags_and_no_name_of_a_class(path, paper_model):
 
 
 def test_a_newer_model_says_to_upgrade(path):
-    rewrite(path, version=3)
+    rewrite(path, version=4)
     with pytest.raises(ValueError, match="newer labkit"):
         lk.load_model(path)
 

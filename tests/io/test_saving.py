@@ -44,7 +44,7 @@ def test_the_span_and_the_times_are_saved_to_the_last_digit(tmp_path):
     saved = noise(3, 0, (50, -20))
     lk.save_recording(saved, tmp_path)
     marker = json.loads((tmp_path / "labkit.json").read_text())
-    assert (marker["version"], marker["elevation_deg"]) == (2, [50, -20])
+    assert (marker["version"], marker["elevation_deg"]) == (3, [50, -20])
     table = np.genfromtxt(tmp_path / "poses.csv", delimiter=",", names=True)
     assert table["time_s"].tolist() == saved.times_s.tolist()
 

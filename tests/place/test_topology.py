@@ -67,4 +67,5 @@ def test_no_gait_but_a_jump_leads_from_one_drive_into_the_next():
     beliefs = np.zeros((GAITS, 8))
     beliefs[:-1, 2] = 1
     moved = Gaits(lk.build_map(DRIVES, "pixels").topology, step=0.3).move(beliefs)
-    assert moved[:-1, :3].sum(axis=1) == pytest.approx(1)
+    assert moved[:-1, :3].any(axis=1).all()
+    assert not moved[:-1, 3:].any()

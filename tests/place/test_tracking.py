@@ -49,9 +49,11 @@ def test_a_step_moves_the_mean_by_the_speed_and_piles_nothing_up_at_the_ends(spe
 
 
 def test_the_filter_holds_at_80_per_cent_and_recovers_when_carried_off(woodland):
-    walk = ex.track_walk(ex.woodland_scene(20), occlusion=0.8, carried_at=70)
-    assert np.mean([each.right for each in walk[:70]]) >= 0.93
-    assert np.mean([each.right for each in walk[73:]]) >= 0.9
+    scenes = map(ex.woodland_scene, (20, 21, 22))  # one walk's share scatters by 0.03
+    walks = [ex.track_walk(scene, occlusion=0.8, carried_at=70) for scene in scenes]
+    right = np.array([[each.right for each in walk] for walk in walks])
+    assert right[:, :70].mean() >= 0.93
+    assert right[:, 73:].mean() >= 0.9
 
 
 def test_the_tracker_lets_go_when_the_camera_leaves_the_map(woodland):
