@@ -42,6 +42,12 @@ def lit_places():
     return seville_places("known", world, conditions=OPPOSITE)
 
 
+def dark_places():
+    """The share of real views that are known, when they are dark and noisy."""
+    scenes = ["campus A", "campus 4", "woodland"]
+    return share("known", (sight_all(scene, gain=0.08, noise=0.02) for scene in scenes))
+
+
 def verdicts():
     """In half-hidden half hallways, the share of answers that are known if and only if right."""
     answers = [sight_all("half hallway", seed=seed, occlusion=0.5) for seed in range(100, 115)]
@@ -74,6 +80,18 @@ def query_ms():
     """The time of a query among those views."""
     world, atlas = many_routes()
     return typical_ms(partial(atlas.locate, world.view(lk.Pose(*atlas.topology.poses[40]))), 50)
+
+
+def scans():
+    """The share of single scans, half hidden and 5 cm beside a route, that are sure."""
+    world, sure = lk.datasets.seville(), []
+    for name in ROUTES[:4]:
+        recording = lk.capture_route(lk.SimulatedRig(world), world.routes[name], 0.1)
+        model = lk.train(recording)
+        for k, pose in enumerate(recording.poses):
+            view = lk.corrupt.occlude(world.view(lk.Pose(*pose).moved(0.05, 0.05)), 0.5, seed=k)
+            sure.append(lk.scan(model, view).turn_deg is not None)
+    return np.mean(sure)
 
 
 def body():
@@ -117,8 +135,13 @@ def arena_runs(capture):
     return np.mean(stopped)
 
 
-def corridor(rig, path):
-    return lk.Recording(lk.capture_route(rig, path.points_m, 0.1, 0.2).panoramas)
+def middle_lane():
+    """Of a corridor that is taught without poses, the share of kept views that lie on the route."""
+    rig = lk.SimulatedRig(lk.datasets.seville())
+    path = Polyline(rig.world.routes[ROUTES[0]])
+    recording = lk.capture_route(rig, path.points_m, 0.1, 0.2)
+    kept = recording.poses[without_poses(recording).layout.frames]
+    return np.mean([path.nearest(pose[:2])[0] < 0.05 for pose in kept])
 
 
 def stop_and_go(rig, path):
@@ -144,18 +167,19 @@ TRIALS = {
     "hidden places": hidden_places,
     "lit places": lit_places,
     "leaning places": partial(seville_places, "known", pitch_deg=12, roll_deg=-9),
-    "dark places": partial(seville_places, "known", gain=0.06, noise=0.02),
+    "dark places": dark_places,
     "sure places": partial(seville_places, "right when known", occlusion=0.9),
     "verdicts": verdicts,
     "tracked places": tracked,
     "large map": large_map,
+    "scans": scans,
     "body": body,
     "lit runs": partial(stops, [OPPOSITE], teaching=TUNING["teaching"]),
     "harsh runs": partial(stops, HARSH),
     "bad wheels": partial(stops, FAULTS),
     "askew": partial(stops, [lk.Conditions(askew_deg=deg) for deg in (-20, 20)]),
     "no poses": partial(stops, [CONDITIONS["hidden"], CONDITIONS["all"]], without_poses),
-    "corridor": partial(arena_runs, corridor),
+    "middle lane": middle_lane,
     "stop and go": partial(arena_runs, stop_and_go),
     "wrong poses": partial(arena_runs, wrong_poses),
     "a route, kB": route_kb,

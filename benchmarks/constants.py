@@ -24,12 +24,12 @@ CHANGES = {
     "sight/describing.py": [
         ("SHAPE", "16, 120", "hidden places"),
         ("_DARK", "0", "dark places"),
-        ("_FAINT", "1", "lit places"),
+        ("_FAINT", "1", "hidden places"),
     ],
     "sight/matching.py": [
         ("SECTOR_COLUMNS", "6", "hidden places"),
         ("CHANCE", "0", "hidden places"),
-        ("EDGE_COST", "0.001", "hidden places"),
+        ("EDGE_COST", "0.001", "scans"),
         ("NEARNESS", "1.0, 1.0, 1.0", "lit places"),
         ("_DIRECTIONS", "2", "verdicts"),
         ("TIE", "1", "harsh runs"),
@@ -42,14 +42,14 @@ CHANGES = {
     "sight/levelling.py": [
         ("_STRIPS", "4", "leaning places"),
         ("_MOST_ROWS", "3", "leaning places"),
-        ("_COST_PER_ROW", "0", "harsh runs"),
+        ("_COST_PER_ROW", "0", "no poses"),
     ],
     "sight/shortlist.py": [("_WORDS", "8", "large map"), ("BLOCK", "1", "a query, ms")],
     "sight/confidence.py": [("SURE", "0.2", "verdicts"), ("_OTHER_TURN_DEG", "0", "verdicts")],
     "sight/store.py": [
         ("_QUALITY", "100", "a route, kB"),
         ("_LUCK", "0", "sure places"),
-        ("_PROBES", "1", "verdicts"),
+        ("_PROBES", "1", "sure places"),
         ("_CONTENDERS", "1", "leaning places"),
     ],
     "sight/unchanging.py": [
@@ -62,13 +62,13 @@ CHANGES = {
         ("_SHORTLIST", "4", "large map"),
         ("_MOST_EXPECTED", "1", "tracked places"),
     ],
-    "route/sector_memory/sighting.py": [("_SHORTLIST", "1", "harsh runs")],
+    "route/sector_memory/sighting.py": [("_SHORTLIST", "1", "scans")],
     "route/sector_memory/tracker.py": [
         ("_CERTAIN", "0.7", "harsh runs"),
         ("_FEW_LOOKS", "1000", "harsh runs"),
         ("_RECENT_VIEWS", "1", "lit runs"),
         ("_STEPS_OF_TRUST", "0", "harsh runs"),
-        ("_ASKEW_GAIN", "1", "askew"),
+        ("_ASKEW_GAIN", "0", "askew"),
         ("_AIM_AHEAD", "6", "askew"),
     ],
     "route/sector_memory/particles.py": [
@@ -81,7 +81,7 @@ CHANGES = {
         ("_PACE_DRIFT", "0", "no poses"),
     ],
     "route/sector_memory/layout.py": [
-        ("_REACH", "3", "corridor"),
+        ("_REACH", "3", "middle lane"),
         ("_LEAST_PARALLAX", "0.001", "stop and go"),
         ("_SMALL_TURN_DEG", "0", "stop and go"),
         ("_TURN_COST", "0", "no poses"),
