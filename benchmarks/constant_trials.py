@@ -136,12 +136,14 @@ def arena_runs(capture):
 
 
 def middle_lane():
-    """Of a corridor that is taught without poses, the share of kept views that lie on the route."""
-    rig = lk.SimulatedRig(lk.datasets.seville())
-    path = Polyline(rig.world.routes[ROUTES[0]])
-    recording = lk.capture_route(rig, path.points_m, 0.1, 0.2)
-    kept = recording.poses[without_poses(recording).layout.frames]
-    return np.mean([path.nearest(pose[:2])[0] < 0.05 for pose in kept])
+    """Of corridors that are taught without poses, the share of kept views that lie on the route."""
+    rig, on_route = lk.SimulatedRig(lk.datasets.seville()), []
+    for name in ROUTES[:8]:
+        path = Polyline(rig.world.routes[name])
+        recording = lk.capture_route(rig, path.points_m, 0.1, 0.2)
+        kept = recording.poses[without_poses(recording).layout.frames]
+        on_route += [path.nearest(pose[:2])[0] < 0.05 for pose in kept]
+    return np.mean(on_route)
 
 
 def stop_and_go(rig, path):

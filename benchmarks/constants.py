@@ -84,6 +84,7 @@ CHANGES = {
         ("_REACH", "3", "middle lane"),
         ("_LEAST_PARALLAX", "0.001", "stop and go"),
         ("_SMALL_TURN_DEG", "0", "stop and go"),
+        ("_FULL_STRIDE", "0", "middle lane"),
         ("_TURN_COST", "0", "no poses"),
         ("_LEAST_COSINE", "-1", "wrong poses"),
         ("_SMOOTHING", "1", "no poses"),

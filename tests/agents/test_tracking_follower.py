@@ -111,6 +111,19 @@ def test_a_corridor_is_followed_to_its_end(arena, route, path, with_poses):
     assert stops_at(route[-1], run(arena, model, path.pose_at(0).moved(left_m=-0.2)))
 
 
+def test_the_middle_lane_is_kept_where_a_corridor_has_lost_views(arena, route):
+    corridor = lk.capture_route(lk.SimulatedRig(arena), route, 0.1, corridor_m=0.2)
+    taken = np.setdiff1d(np.arange(len(corridor)), [40, 45, 50, 55])  # of the five, the first lane
+    model = lk.train(lk.Recording(corridor.panoramas[taken]))
+    assert set(taken[model.layout.frames] % 5) == {2}
+
+
+@pytest.mark.parametrize("name", ["Ant1_Route1", "Ant6_Route1"])
+def test_the_middle_lane_is_kept_among_grass(seville, name):
+    corridor = lk.capture_route(lk.SimulatedRig(seville), seville.routes[name], 0.1, corridor_m=0.2)
+    assert set(lk.train(lk.Recording(corridor.panoramas)).layout.frames % 5) == {2}
+
+
 def test_each_of_two_routes_has_its_own_end(arena, walk, path):
     model = lk.train([walk[:12], walk[12:]])
     for number, (first, last) in enumerate([(0, 11), (14, -1)]):

@@ -7,8 +7,9 @@ way the path need only be right over a few steps, since every look corrects the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
+from statistics import fmean
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -90,6 +91,7 @@ Compare = Callable[[int, int], Fit]  # how the second of two frames lies from th
 
 _LEAST_PARALLAX = 0.015  # a view that has moved less than this, about 1°, adds nothing...
 _SMALL_TURN_DEG = 10.0  # ...unless it has turned by more than this
+_FULL_STRIDE = 0.5  # the evidence that it takes to believe that a corridor has lost a view
 
 
 def _distinct_views(
@@ -120,21 +122,27 @@ def _path_by_sight(links: Sequence[Fit], lengths: Floats) -> Floats:
 
 def _one_pass(compare: Compare, frames: range) -> Sequence[int]:
     """All the frames; or of a corridor, whose views step mostly sideways, its middle lane."""
-    samples = frames[: -_REACH : len(frames) // _REACH + 1]
-    if not samples or np.median([_sideways(compare(k, k + 1)) for k in samples]) < _LEAST_PARALLAX:
+    firsts = frames[:-_REACH]
+    if not firsts or fmean(_sideways(compare(k, k + 1)) for k in firsts) < _LEAST_PARALLAX:
         return frames
 
-    def onward_evidence(frame: int, later: int) -> float:
-        link = compare(frame, later)
-        return link.evidence if _sideways(link) < 0 else 0.0
+    def onward_evidence(stride: int) -> float:
+        links = [compare(k, k + stride) for k in firsts[:: len(frames) // _REACH + 1]]
+        return sum(link.evidence for link in links if _sideways(link) < 0)
 
-    lanes = max(range(2, _REACH), key=lambda n: sum(onward_evidence(k, k + n) for k in samples))
+    lanes = max(range(2, _REACH), key=onward_evidence)
+
+    def merit(frame: int, stride: int) -> float:
+        """How well a station's worth of views match those that come `stride` frames later."""
+        station = range(frame, min(frame + lanes, frames.stop - lanes))
+        evidence = fmean(compare(k, k + stride).evidence for k in station)
+        return evidence + (_FULL_STRIDE if stride == lanes else 0)
+
     middle = [frames[lanes // 2]]
     while middle[-1] + lanes < frames.stop:
-        here = middle[-1]
         # Views that lay out of bounds are missing, and then the next station comes sooner.
-        options = range(here + lanes, here + lanes // 2, -1)
-        middle.append(max(options, key=lambda k: onward_evidence(here, k)))
+        strides = range(lanes, lanes // 2, -1)
+        middle.append(middle[-1] + max(strides, key=partial(merit, middle[-1])))
     return middle
 
 
