@@ -1,6 +1,6 @@
 """The trials of constants.py, on the tuning set: python benchmarks/constant_trials.py NAME
 
-Each prints one figure. For all but the times and the size, more is better.
+Each prints one figure. For all but the time, the size and the runs astray, more is better.
 """
 
 import math
@@ -94,6 +94,18 @@ def scans():
     return np.mean(sure)
 
 
+def first_looks():
+    """The number of runs in a thousand that take a start among grass for somewhere else."""
+    world, astray = lk.datasets.seville(), []
+    for name in ROUTES[:10]:
+        recording = lk.capture_route(lk.SimulatedRig(world), world.routes[name], 0.1)
+        model, start = lk.train(recording), lk.Pose(*recording.poses[0])
+        for seed, left_m in enumerate(np.linspace(-0.15, 0.15, 100)):
+            view = lk.corrupt.occlude(world.view(start.moved(left_m=left_m)), 0.6, seed=seed)
+            astray.append(lk.agents.RouteFollower(model).act(view).evidence.frame > 10)
+    return 1000 * np.mean(astray)
+
+
 def body():
     """With a noisy body in view, the share of pixels that are rightly kept or left out."""
     overlaps, where = [], np.s_[-10:, :]
@@ -175,6 +187,7 @@ TRIALS = {
     "tracked places": tracked,
     "large map": large_map,
     "scans": scans,
+    "first looks, astray": first_looks,
     "body": body,
     "lit runs": partial(stops, [OPPOSITE], teaching=TUNING["teaching"]),
     "harsh runs": partial(stops, HARSH),

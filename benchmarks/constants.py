@@ -65,6 +65,7 @@ CHANGES = {
     "route/sector_memory/sighting.py": [("_SHORTLIST", "1", "scans")],
     "route/sector_memory/tracker.py": [
         ("_CERTAIN", "0.7", "harsh runs"),
+        ("_LEAST_EVIDENCE", "0", "first looks, astray"),
         ("_FEW_LOOKS", "1000", "harsh runs"),
         ("_RECENT_VIEWS", "1", "lit runs"),
         ("_STEPS_OF_TRUST", "0", "harsh runs"),

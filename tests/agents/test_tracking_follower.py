@@ -124,6 +124,22 @@ def test_the_middle_lane_is_kept_among_grass(seville, name):
     assert set(lk.train(lk.Recording(corridor.panoramas)).layout.frames % 5) == {2}
 
 
+def test_one_blade_of_grass_is_not_taken_for_another(seville):
+    taught = lk.capture_route(lk.SimulatedRig(seville), seville.routes["Ant14_Route10"], 0.1)
+    model, view = lk.train(taught), seville.view(lk.Pose(*taught.poses[0]).moved(left_m=0.1))
+    hidden = [lk.corrupt.occlude(view, 0.55, seed=seed) for seed in range(60)]
+    assert max(lk.agents.RouteFollower(model).act(each).evidence.frame for each in hidden) < 3
+
+
+def test_the_view_that_moves_the_belief_to_the_end_does_not_also_confirm_it(walk):
+    tracker, turns_deg = lk.train(walk).tracker(step_m=0.1), np.array([-60.0, 0.0, 60.0])
+    for view in [*walk.panoramas[:8], *walk.panoramas[-3:]]:  # the third strange view is sought
+        found = tracker.update(view, lk.Pose(0.1, 0), turns_deg)
+    assert found.at_end
+    assert not found.arrived
+    assert tracker.update(walk.panoramas[-1], lk.Pose(0, 0), turns_deg).arrived
+
+
 def test_each_of_two_routes_has_its_own_end(arena, walk, path):
     model = lk.train([walk[:12], walk[12:]])
     for number, (first, last) in enumerate([(0, 11), (14, -1)]):

@@ -157,7 +157,7 @@ def _sideways(link: Fit) -> float:
 _LINK_GRID = parallax_grid(_LEAST_PARALLAX, NEAR / 2, NEAR, FAR / 2)
 # Near things sweep past so fast that they can pass for a sharp turn between neighbouring views. So
 # a turn loses this much evidence, and a small one a part of it.
-_TURN_COST = 1.0
+_TURN_COST = 2.0
 _LEAST_COSINE = 0.8  # poses are trusted if their steps typically go within 37° of the way seen
 _SMOOTHING = 9  # views over which a running median steadies what is measured by sight
 

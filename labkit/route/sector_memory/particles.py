@@ -34,9 +34,9 @@ _COUNT = 160
 _VIEWS_MATCHED = 3  # only the stored views with most particles are compared with a new one
 # Standard deviations.
 _SLIP = 0.4  # of a step's end, as a share of its length
-_TURN_ERROR_DEG = 6.0
+_TURN_ERROR_DEG = 9.0
 _PACE_ERROR = 0.5  # of the logarithm of the pace, at first, if the route has no poses
-_PACE_DRIFT = 0.15  # of its change from one step to the next, as a share of that
+_PACE_DRIFT = 0.3  # of its change from one step to the next, as a share of that
 
 _COLUMN_DEG = 360 / SHAPE[1]
 _TURN_ERRORS = np.arange(-8, 8)  # those that are tried, in columns

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from collections import deque
 from dataclasses import replace
-from statistics import fmean
 
 import numpy as np
 
@@ -38,7 +37,8 @@ from labkit.sight.levelling import in_degrees
 from labkit.sight.matching import TIE, Fit
 from labkit.sight.store import Store
 
-_CERTAIN = 0.97  # the belief jumps only to a pose with this probability
+_CERTAIN = 0.97  # the belief jumps only to a pose with this probability...
+_LEAST_EVIDENCE = 2.0  # ...and this evidence, since one blade of grass can pass for another
 _FEW_LOOKS = 3  # so many may go unrecognised before it searches, or before it stops at the end
 _RECENT_VIEWS = 15  # arrival rests on this many, as a look-alike place matches only for a moment
 _STEPS_OF_TRUST = 15  # the camera is taken to have looked straight ahead for so many steps before
@@ -52,6 +52,10 @@ def turn_to_route_deg(left: float, facing_deg: float, stride: float) -> float:
     It faces the way that the view faces, and a little back toward the path.
     """
     return wrap_deg(-facing_deg - math.degrees(math.atan2(left, _AIM_AHEAD * stride)))
+
+
+def _is_worth_a_jump(found: Sighting) -> bool:
+    return found.here >= _CERTAIN and found.fit.evidence >= _LEAST_EVIDENCE
 
 
 class SectorTracker:
@@ -85,12 +89,13 @@ class SectorTracker:
         )
         if found := self._better_place(view, expected, sighting):
             expected, sighting = self._start_at(found.view, found.fit), found
-            self._recent.clear()
         self._particles = self._corrected(expected, sighting)
 
         if step_m:
             self._learn_askew(expected, self._particles)
         self._note(sighting, has_moved=step_m > self._step_m / 2)
+        if found:
+            self._recent.clear()  # a view cannot bear out the place that it has itself suggested
         return self._guidance(self._particles, sighting, offsets_deg, panorama.shape[1])
 
     # Keeping a place on the route.
@@ -99,7 +104,7 @@ class SectorTracker:
         """Particles for a run's first view. Unless some place is certain, it is at a start."""
         if not self._anchored:
             found = look_everywhere(self._store, self._layout, view)
-            if found.here >= _CERTAIN:
+            if _is_worth_a_jump(found):
                 self._anchored = found.is_unique
                 return self._start_at(found.view, found.fit)
         start = look_at_starts(self._store, self._layout, view)
@@ -127,7 +132,7 @@ class SectorTracker:
             if not layout.rivals(found.view, near.view):
                 self._anchored |= found.is_unique
             is_better = near.fit.evidence < TIE * found.fit.evidence
-            if is_better and found.is_unique and found.here >= _CERTAIN:
+            if is_better and found.is_unique and _is_worth_a_jump(found):
                 self._anchored = True
                 return found
 
@@ -173,7 +178,7 @@ class SectorTracker:
     def _is_borne_out(self) -> bool:
         """Whether most recent views agree with the belief, and amount to two that are certain."""
         all_mistaken = math.prod(1 - here for here in self._recent)
-        agree = fmean(self._recent) > 1 / 2 and all_mistaken < (1 - _CERTAIN) ** 2
+        agree = sum(self._recent) > len(self._recent) / 2 and all_mistaken < (1 - _CERTAIN) ** 2
         return agree and self._anchored and self._doubt <= _FEW_LOOKS
 
     def _guidance(
