@@ -121,8 +121,7 @@ def _share_changed(seen: Image, expected: Image, leeway: int) -> float:
         for k in range(columns):
             nearby = hoped[k - leeway], hoped[k], hoped[k + leeway - columns]
             surprises[row, k] = max(min(nearby) - line[k], line[k] - max(nearby))
-            # Noise differs from one pixel to another nearby, and a change in the scene mostly does
-            # not.
+            # Noise differs between nearby pixels, and a change in the scene mostly does not.
             other = (k - _NOISE_GRAIN) % columns
             roughness[row, k] = abs(line[k] - hoped[k] - line[other] + hoped[other])
 

@@ -71,14 +71,11 @@ class Layout:
         rank = np.arange(len(self.routes)) - np.searchsorted(self.routes, self.routes)
         return np.flatnonzero((np.abs(self.along) < self.spacing / 2) & (rank < _REACH))
 
-    def reach(self, view: int) -> float:
-        """How far off a camera may stand, and still be placed by this view."""
-        return float(FAR * self.scenery[view] + self.spacing[view])
-
     def rivals(self, view: int, others: Ints | int) -> Bools:
-        """Which `others` lie so far from a view that no camera could be within reach of both."""
+        """Which `others` lie so far from a view that no camera could be placed by both."""
+        reach = FAR * self.scenery[view] + self.spacing[view]
         gaps = np.hypot(*(self.poses[others, :2] - self.poses[view, :2]).T)
-        return np.asarray(gaps > 2 * self.reach(view))
+        return np.asarray(gaps > 2 * reach)
 
     def offsets(self, poses: Floats, views: Ints) -> Floats:
         """How far each pose is forward of its view, to its left, and turned to its left."""

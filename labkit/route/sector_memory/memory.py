@@ -88,10 +88,8 @@ class SectorMemory:
             of that, there is no turn.
         """
         sighting = look_everywhere(self.store, self.layout, small(self.eye.whole(panorama)))
-        view, fit = sighting.view, sighting.fit
-        left = fit.left * self.layout.scenery[view]
-        # One scan cannot know the stride, so it takes the longest that would be safe.
-        turn_deg = turn_to_route_deg(left, fit.facing_deg, self.layout.reach(view))
+        # One scan cannot know the stride, so it aims at a point about as far off as the scenery.
+        turn_deg = turn_to_route_deg(sighting.fit.left, sighting.fit.facing_deg, stride=1.0)
         limit_deg = float(np.abs(offsets_deg).max())
         within_deg = min(max(turn_deg, -limit_deg), limit_deg) if sighting.is_sure else None
         return Scan(offsets_deg, sighting.scores_at(offsets_deg), sighting.here, within_deg)
