@@ -21,7 +21,9 @@ QUERIES = 40  # from each scene
 PATCHES, PATCH_PIXELS = (8, 40), 14  # a patch for each band and each sector
 MEAN, DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
-network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+# Later layers mix in the whole view, so that their patches change with a turn or an occluder. The
+# third did best among 24 choices of layer, centring and whitening, on two scenes of the tuning set.
+network = AutoModel.from_pretrained("facebook/dinov2-small", num_hidden_layers=3).eval()
 
 
 @torch.no_grad()
@@ -29,7 +31,8 @@ def patch_features(view):
     """DINOv2's features of a small view, with a vector for each band and each column."""
     size = [PATCH_PIXELS * count for count in PATCHES]
     grey = interpolate(torch.from_numpy(view)[None, None], size, mode="bicubic")
-    patches = network((grey - MEAN) / DEVIATION).last_hidden_state[:, 1:].unflatten(1, PATCHES)
+    tokens = network((grey - MEAN) / DEVIATION, output_hidden_states=True).hidden_states[-1]
+    patches = tokens[:, 1:].unflatten(1, PATCHES)
     cells = interpolate(patches.permute(0, 3, 1, 2), (PATCHES[0], SHAPE[1]), mode="bilinear")
     return cells[0].permute(1, 2, 0).numpy()
 
@@ -39,7 +42,12 @@ def dino_for(recording):
     sample = recording.panoramas[:: len(recording) // 20 + 1]
     turned = [lk.panorama.turn(view, 137 * k) for k, view in enumerate(sample)]
     usual = np.mean([patch_features(lk.panorama.resize(view, SHAPE)) for view in turned], axis=0)
-    return lambda view: patch_features(view) - usual
+
+    def describe(view):
+        cells = patch_features(view) - usual
+        return cells / np.linalg.norm(cells, axis=2, keepdims=True)
+
+    return describe
 
 
 def cases():

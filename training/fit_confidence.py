@@ -1,7 +1,7 @@
 """Fit the probability that a view is from where it matches: python training/fit_confidence.py
 
 It maps parts of generated worlds, and puts queries to them: from on the map, off it, and another
-world, in any light and under any cover. It writes `labkit/sight/confidence.npz`, in about ten
+world, in any light and under any cover. It writes `labkit/sight/confidence.npz`, in about 13
 minutes on two cores. Run it again whenever the eye or the matcher changes. It needs torch.
 """
 
